@@ -1,0 +1,1 @@
+"""What a model is: parameters, settings, trial arrays and response noise."""

@@ -1,0 +1,116 @@
+"""The contract: a model is a frozen record of declarations and pure functions for one agent."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import jax.numpy as jnp
+from jax import Array
+
+from noisecog.core.declarations import Column, Panel, Parameter, Setting
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.units import Unit, Units
+
+Kernel = Callable[[Array, Params, Trials, Settings], Any]
+"""`kernel(key, params, trials, settings)`, for one agent. Deterministic kernels ignore the key."""
+
+Derive = Callable[[Params, Trials, Settings], dict[str, Array]]
+"""`derive(params, trials, settings)`, where `trials` holds the signals too."""
+
+Estimator = Literal["posterior", "mode"]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What agents face when no design is given.
+
+    Attributes:
+        generate: `generate(key, settings)` gives one agent's input columns, and any others worth
+            keeping, each shaped (blocks, trials).
+        is_shared: Whether, under these settings, all agents get one and the same draw.
+    """
+
+    name: str
+    settings: tuple[Setting, ...]
+    generate: Callable[[Array, Settings], dict[str, Array]]
+    is_shared: Callable[[Settings], bool] = lambda settings: True
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A published procedure: its settings, the parameters it holds fixed, and its estimator."""
+
+    name: str
+    doc: str
+    values: Mapping[str, Any]
+    estimator: Estimator = "posterior"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """Everything that simulation, fitting and reports need to know about a model.
+
+    Attributes:
+        inputs: The columns that an agent is given.
+        responses: The columns that an agent produces.
+        signals: The trial-wise quantities that `compute_signals` returns.
+        derived: The quantities, one per agent, that `derive` returns.
+        simulate: Gives the response columns.
+        log_likelihood: Gives one term per unit of data (a trial, or a pair of trials), zero where
+            there is nothing to score. A model that can only be simulated leaves it out.
+        predict: For a model whose likelihood is `core.noise` around a prediction that does not
+            depend on the responses or on later trials: gives that prediction. Fitting is much
+            faster with it.
+        scored: `scored(trials, settings)` marks the units that the likelihood counts. By default
+            these are the trials with no response missing.
+        differentiable: Whether the likelihood has useful gradients, and so a mode.
+        check_settings: Raises `InputError` for resolved settings that cannot go together.
+        units: Chooses standard units from the data and the resolved settings.
+        state_size: How many numbers the model updates on each trial, which sizes its chunks.
+    """
+
+    name: str
+    summary: str
+    citation: str
+    parameters: tuple[Parameter, ...]
+    inputs: tuple[Column, ...]
+    responses: tuple[Column, ...]
+    task: Task
+    simulate: Kernel
+    log_likelihood: Kernel | None = None
+    predict: Kernel | None = None
+    scored: Callable[[Trials, Settings], Array] | None = None
+    differentiable: bool = True
+    settings: tuple[Setting, ...] = ()
+    check_settings: Callable[[Settings], None] = lambda settings: None
+    presets: tuple[Preset, ...] = ()
+    signals: tuple[Column, ...] = ()
+    compute_signals: Kernel = lambda key, params, trials, settings: {}
+    derived: tuple[Column, ...] = ()
+    derive: Derive = lambda params, trials, settings: {}
+    panels: tuple[Panel, ...] = ()
+    units: Callable[[Rows, Settings], Units] = lambda rows, settings: Units()
+    state_size: Callable[[Settings], int] = lambda settings: 1
+    unit_of: Mapping[str, Unit] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        declared: tuple[Parameter | Setting | Column, ...] = (
+            *self.parameters,
+            *self.settings,
+            *self.inputs,
+            *self.responses,
+            *self.signals,
+            *self.derived,
+        )
+        names = [item.name for item in (*declared, *self.task.settings)]
+        if repeated := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"Model {self.name!r} declares {', '.join(repeated)} twice.")
+        object.__setattr__(self, "unit_of", {item.name: item.unit for item in declared})
+
+    def count_scored(self, trials: Trials, settings: Settings) -> Array:
+        """How many units of one agent's data the likelihood counts."""
+        if self.scored is not None:
+            return self.scored(trials, settings).sum()
+        answered = jnp.stack([~jnp.isnan(trials[column.name]) for column in self.responses])
+        return answered.all(axis=0).sum()

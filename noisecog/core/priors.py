@@ -1,0 +1,148 @@
+"""Priors by name, and the unconstrained scale that a prior implies."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+from jax.scipy.special import ndtri
+from numpyro.distributions import Distribution, constraints, transforms
+
+from noisecog.core.declarations import Parameter
+from noisecog.core.errors import InputError, unknown
+from noisecog.core.values import POSITIVE, Number, read_value
+
+
+def logit_normal(mean: float, sd: float, low: float = 0.0, high: float = 1.0) -> Distribution:
+    """A normal on the logit of a value's place between `low` and `high`."""
+    return dist.TransformedDistribution(
+        dist.Normal(mean, sd), [transforms.SigmoidTransform(), _stretch(low, high)]
+    )
+
+
+class TanhNormal(Distribution):
+    """tanh of a normal variable, cut to the interval from `low` to `high`."""
+
+    pytree_aux_fields = ("centre", "sd", "low", "high")
+
+    def __init__(self, centre: float, sd: float, low: float, high: float) -> None:
+        self.centre, self.sd, self.low, self.high = centre, sd, low, high
+        super().__init__(validate_args=False)
+
+    @property
+    def support(self) -> Any:
+        return constraints.interval(self.low, self.high)
+
+    def sample(self, key: Array, sample_shape: tuple[int, ...] = ()) -> Array:
+        low, high = self._uncut_cdf(self.low), self._uncut_cdf(self.high)
+        level = jax.random.uniform(key, sample_shape, minval=low, maxval=high)
+        return jnp.tanh(self.centre + self.sd * ndtri(level))
+
+    def log_prob(self, value: Array) -> Array:
+        mass = self._uncut_cdf(self.high) - self._uncut_cdf(self.low)
+        score = (jnp.arctanh(value) - self.centre) / self.sd
+        constant = math.log(mass * self.sd * math.sqrt(2 * math.pi))
+        return -0.5 * score**2 - jnp.log1p(-(value**2)) - constant
+
+    def _uncut_cdf(self, value: float) -> float:
+        return 0.5 * math.erfc((self.centre - math.atanh(value)) / (self.sd * math.sqrt(2)))
+
+
+def unconstrain(prior: Distribution) -> tuple[Callable[[Array], Array], Any]:
+    """A prior's log density on the unconstrained scale, and the transform from that scale."""
+    if isinstance(prior, dist.TransformedDistribution) and (
+        prior.base_dist.support is constraints.real
+    ):
+        # Going through the transform and back would lose the far tails in float32.
+        return prior.base_dist.log_prob, transforms.ComposeTransform(prior.transforms)
+    transform = transforms.biject_to(prior.support)
+
+    def log_density(unconstrained: Array) -> Array:
+        value = transform(unconstrained)
+        return prior.log_prob(value) + transform.log_abs_det_jacobian(unconstrained, value)
+
+    return log_density, transform
+
+
+def read_prior(parameter: Parameter, prior: str | Distribution) -> Distribution:
+    """A user's prior for `parameter`, from text such as `beta(2, 5)` or from NumPyro."""
+    try:
+        distribution = _parse(prior, parameter.allowed) if isinstance(prior, str) else prior
+        _check_support(distribution, parameter.allowed)
+    except InputError as error:
+        raise InputError(f"Prior for {parameter.name}: {error}") from None
+    return distribution
+
+
+def describe_prior(prior: str | Distribution) -> str:
+    """A user's prior as text, for the record of a run."""
+    if isinstance(prior, str):
+        return prior
+    numbers = ", ".join(str(np.asarray(leaf).tolist()) for leaf in jax.tree.leaves(prior))
+    return f"numpyro {type(prior).__name__}({numbers})"
+
+
+def _stretch(low: float, high: float) -> Any:
+    if not math.isfinite(high - low):
+        raise InputError("this family needs a parameter that is bounded on both sides.")
+    return transforms.AffineTransform(low, high - low, domain=constraints.unit_interval)
+
+
+def _uniform(allowed: Number, low: float, high: float) -> Distribution:
+    if low >= high:
+        raise InputError("low must be below high.")
+    return dist.Uniform(low, high)
+
+
+def _cut_normal(allowed: Number, mean: float, sd: float) -> Distribution:
+    low, high = (x if math.isfinite(x) else None for x in (allowed.low, allowed.high))
+    if low is None and high is None:
+        return dist.Normal(mean, sd)
+    return dist.TruncatedNormal(mean, sd, low=low, high=high)
+
+
+def _stretched_beta(allowed: Number, a: float, b: float) -> Distribution:
+    return dist.TransformedDistribution(dist.Beta(a, b), _stretch(allowed.low, allowed.high))
+
+
+_MEAN_AND_SD = {"mean": Number(), "sd": POSITIVE}
+_FAMILIES: dict[str, tuple[dict[str, Number], Callable[..., Distribution]]] = {
+    "uniform": ({"low": Number(), "high": Number()}, _uniform),
+    "normal": (_MEAN_AND_SD, _cut_normal),
+    "logit_normal": (_MEAN_AND_SD, lambda to, *args: logit_normal(*args[:2], to.low, to.high)),
+    "log_normal": (_MEAN_AND_SD, lambda _, mean, sd: dist.LogNormal(mean, sd)),
+    "half_normal": ({"sd": POSITIVE}, lambda _, sd: dist.HalfNormal(sd)),
+    "beta": ({"a": POSITIVE, "b": POSITIVE}, _stretched_beta),
+    "gamma": ({"shape": POSITIVE, "rate": POSITIVE}, lambda _, *args: dist.Gamma(*args)),
+}
+
+
+@cache  # The same text gives the same object, and so finds its compiled code again.
+def _parse(text: str, allowed: Number) -> Distribution:
+    call = re.fullmatch(r"\s*([\w-]+)\s*\((.*)\)\s*", text)
+    if call is None:
+        raise InputError(f"{text!r} is not of the form family(numbers), such as uniform(0, 1).")
+    family, given = call[1].lower().replace("-", "_"), call[2].split(",")
+    if family not in _FAMILIES:
+        raise unknown("family", family, _FAMILIES)
+    arguments, build = _FAMILIES[family]
+    if len(given) != len(arguments):
+        raise InputError(f"write {family}({', '.join(arguments)}), not {text!r}.")
+    return build(allowed, *map(read_value, arguments, arguments.values(), given))
+
+
+def _check_support(prior: Distribution, allowed: Number) -> None:
+    if not isinstance(prior, Distribution):
+        raise InputError(f"give text such as 'uniform(0, 1)' or a NumPyro distribution: {prior!r}.")
+    if prior.shape() or prior.is_discrete:
+        raise InputError("give a continuous distribution over one number.")
+    low = float(getattr(prior.support, "lower_bound", -math.inf))
+    high = float(getattr(prior.support, "upper_bound", math.inf))
+    if low < allowed.low or high > allowed.high:
+        raise InputError(f"it runs from {low:g} to {high:g}, but the parameter must be {allowed}.")

@@ -1,0 +1,1 @@
+"""Running a pure function over a batch: keys, chunks, cores and compilation."""

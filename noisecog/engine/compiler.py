@@ -1,0 +1,47 @@
+"""Compiling batch programs, without touching JAX's global settings."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
+
+import jax
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# XLA stops at 256-bit vectors unless told otherwise. Narrower processors ignore this.
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
+
+def on_cpu() -> bool:
+    """Whether programs run on the CPU rather than on an accelerator."""
+    device = jax.default_device.value
+    return getattr(device, "platform", device or jax.default_backend()) == "cpu"
+
+
+def float_type() -> np.dtype:
+    """float32, unless the user has switched JAX to 64 bits."""
+    return jax.dtypes.canonicalize_dtype(np.float64)
+
+
+def compiled(function: Function) -> Function:
+    """`jax.jit` for a whole program, tuned for the device and with full-precision products.
+
+    By default accelerators round the inputs of a float32 matrix product, which ruins sums of
+    squares computed as |y|² − 2 y·p + |p|².
+    """
+
+    @wraps(function)
+    def precise(*args: Any) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return function(*args)
+
+    @cache
+    def jitted(cpu: bool) -> Callable[..., Any]:
+        return jax.jit(precise, compiler_options=_CPU_OPTIONS if cpu else None)
+
+    @wraps(function)
+    def program(*args: Any) -> Any:
+        return jitted(on_cpu())(*args)
+
+    return cast(Function, program)

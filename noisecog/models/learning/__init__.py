@@ -1,0 +1,1 @@
+"""Learners that track a drifting position, and the tasks that they play."""

@@ -1,0 +1,217 @@
+"""The Categorical Bayes Filter (Chen & Piray 2026).
+
+The learner does not know how fast the world drifts (volatility, v) or how noisy its outcomes are
+(stochasticity, s). It holds a fixed grid of (v, s) cells, each with its own Kalman filter, and
+shifts weight to the cells that predict well. Its parameters say where the grid lies: on each axis
+the cells sit at quantiles of a Beta distribution with some mean and dispersion.
+
+`track` is a pure function, ready for `jit`, `vmap` and `grad`:
+
+>>> params = dict(volatility_mean=0.5, stochasticity_mean=0.5,
+...               volatility_dispersion=0.25, stochasticity_dispersion=0.25)
+>>> signals = track(params, jnp.array([54.0, 56.0, 61.0]), PUBLISHED_SETTINGS)
+>>> [round(float(x), 1) for x in signals["prediction"]]
+[60.0, 55.3, 55.8]
+"""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from noisecog.core.circle import mean_position
+from noisecog.core.declarations import Column, FromData, Panel, Parameter, Setting
+from noisecog.core.errors import InputError
+from noisecog.core.model import Preset
+from noisecog.core.priors import logit_normal
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params
+from noisecog.core.units import Unit
+from noisecog.core.values import POSITIVE, Count, Number
+from noisecog.models.learning import kalman
+from noisecog.models.learning.beta_quantiles import beta_quantiles
+from noisecog.models.learning.learner import (
+    Signals,
+    initial_mean,
+    learner,
+    scan_block,
+    share_of_change,
+)
+
+
+class Cells(NamedTuple):
+    """Each cell's belief, and the eighth root of its weight, which `rescale` keeps near 1.
+
+    A plain float32 weight reaches zero after a few bad trials and can never recover when the world
+    changes. Its eighth root has the range of float64, at half the cost of a logarithm.
+    """
+
+    belief: kalman.Belief
+    root_weight: Array
+    rescale: Array
+
+
+def grid(params: Params, settings: Settings) -> tuple[Array, Array]:
+    """Every cell's volatility and stochasticity."""
+    size, low, high = settings["grid_size"], settings["variance_min"], settings["variance_max"]
+    means = jnp.array([params["volatility_mean"], params["stochasticity_mean"]])
+    dispersions = jnp.array([params["volatility_dispersion"], params["stochasticity_dispersion"]])
+    shares = jax.vmap(lambda *shape: beta_quantiles(*shape, count=size))(means, dispersions)
+    volatilities, stochasticities = low + (high - low) * shares
+    return jnp.repeat(volatilities, size), jnp.tile(stochasticities, size)
+
+
+def track(params: Params, outcomes: Array, settings: Settings) -> Signals:
+    """Every signal on each trial of one block. A NaN outcome is one that was not shown."""
+    return filter_cells(*grid(params, settings), outcomes, settings)
+
+
+def filter_cells(
+    volatility: Array, stochasticity: Array, outcomes: Array, settings: Settings
+) -> Signals:
+    """`track` for any set of cells."""
+    period = settings.get("period")
+
+    def step(cells: Cells, outcome: Array, shown: Array) -> tuple[Cells, Signals]:
+        root_before = cells.root_weight * cells.rescale
+        before = root_before**8
+        belief, update = kalman.step(
+            cells.belief, outcome, shown, volatility, stochasticity, period
+        )
+        support = shown * (update.likelihood + settings["likelihood_floor"]) + (1 - shown)
+        root_weight = root_before * _eighth_root(support)
+        # Only ratios of weights matter. The old total keeps them in range without a second sum.
+        rescale = jax.lax.stop_gradient(_eighth_root(1 / before.sum()))
+        needing_outcome = {
+            "learning_rate": jnp.average(update.gain, weights=(root_weight * rescale) ** 8),
+            "likelihood_mean": update.likelihood.mean(),
+            "likelihood_sd": _sample_sd(update.likelihood),
+        }
+        return Cells(belief, root_weight, rescale), {
+            "prediction": mean_position(cells.belief.mean, before, period),
+            "volatility": jnp.average(volatility, weights=before),
+            "stochasticity": jnp.average(stochasticity, weights=before),
+            **{name: jnp.where(shown, value, jnp.nan) for name, value in needing_outcome.items()},
+        }
+
+    ones = jnp.ones_like(volatility)
+    start = kalman.Belief(
+        initial_mean(outcomes, settings) * ones, settings["initial_variance"] * ones
+    )
+    return scan_block(step, Cells(start, ones, jnp.ones(())), outcomes)
+
+
+@jax.custom_jvp
+def _eighth_root(x: Array) -> Array:
+    return jnp.sqrt(jnp.sqrt(jnp.sqrt(x)))
+
+
+_eighth_root.defjvps(lambda tangent, root, x: tangent * (root / (8 * x)))
+
+
+def _sample_sd(values: Array) -> Array:
+    """Its gradient stays finite where all values are equal, as when no cell expects an outcome."""
+    variance = values.var(ddof=1)
+    varies = variance > 1e-30
+    return jnp.where(varies, jnp.sqrt(jnp.where(varies, variance, 1.0)), 0.0)
+
+
+def _check(settings: Settings) -> None:
+    if settings["variance_min"] >= settings["variance_max"]:
+        raise InputError(
+            f"variance_min ({settings['variance_min']:g}) must be below variance_max "
+            f"({settings['variance_max']:g})."
+        )
+
+
+def _mean(axis: str) -> Parameter:
+    return Parameter(
+        f"{axis}_mean",
+        f"μ: where the grid is centred, as a share of the {axis} range",
+        prior=lambda settings: logit_normal(0.0, 2.5),
+        prior_text="logit μ ~ Normal(0, 2.5)",
+        allowed=Number(0.0, 1.0, closed=True),
+    )
+
+
+def _dispersion(axis: str) -> Parameter:
+    return Parameter(
+        f"{axis}_dispersion",
+        f"η: how widely the grid spreads; near 0 the learner cannot revise its {axis}",
+        prior=lambda settings: logit_normal(0.0, 2.5, high=0.5),
+        prior_text="logit 2η ~ Normal(0, 2.5)",
+        allowed=Number(0.0, 0.5, closed=True),
+        caveat="One person's dispersions are only moderately identified by 200 trials.",
+    )
+
+
+PUBLISHED_SETTINGS = {
+    "grid_size": 10,
+    "variance_min": 1.0,
+    "variance_max": 70.0,
+    "initial_variance": 80.0,
+    "initial_mean": 60.0,
+    "likelihood_floor": 2.0**-52,
+}
+
+_FLOOR = FromData(
+    "2⁻⁵² · 10 / √D",
+    lambda rows, settings: 2.0**-52 * 10 / math.sqrt(settings["mean_square_change"]),
+)
+
+MODEL = learner(
+    track,
+    name="cbf",
+    summary="Categorical Bayes Filter: learns volatility and stochasticity on a fixed grid",
+    citation="Chen & Piray (2026)",
+    parameters=(
+        _mean("volatility"),
+        _mean("stochasticity"),
+        _dispersion("volatility"),
+        _dispersion("stochasticity"),
+    ),
+    settings=(
+        Setting("grid_size", "Cells along each axis", Count(2, 100), 10),
+        Setting(
+            "variance_min", "Low end of both axes", POSITIVE, share_of_change(0.01), Unit.VARIANCE
+        ),
+        Setting(
+            "variance_max", "High end of both axes", POSITIVE, share_of_change(0.7), Unit.VARIANCE
+        ),
+        Setting(
+            "initial_variance",
+            "Uncertainty about the position at the start of a block",
+            POSITIVE,
+            share_of_change(0.8),
+            Unit.VARIANCE,
+        ),
+        Setting(
+            "likelihood_floor", "Added to each cell's likelihood", POSITIVE, _FLOOR, Unit.DENSITY
+        ),
+    ),
+    check_settings=_check,
+    presets=(
+        Preset(
+            "chen-piray-2026",
+            "The published fit: a fixed grid, independent noise of SD 1, and the mode",
+            {**PUBLISHED_SETTINGS, "noise_sd": 1.0, "noise_autocorrelation": 0.0},
+            estimator="mode",
+        ),
+    ),
+    signals=(
+        Column("volatility", "Volatility believed before the outcome", Unit.VARIANCE),
+        Column("stochasticity", "Stochasticity believed before the outcome", Unit.VARIANCE),
+        Column("learning_rate", "The cells' gains, weighted after the outcome"),
+        Column("likelihood_mean", "Mean of the cells' likelihoods", Unit.DENSITY),
+        Column("likelihood_sd", "Their SD; low on an ambiguous trial", Unit.DENSITY),
+    ),
+    derived=(Column("mean_learning_rate", "The learning rate, averaged over trials"),),
+    derive=lambda params, trials, _: {"mean_learning_rate": jnp.nanmean(trials["learning_rate"])},
+    panels=(
+        Panel("Believed volatility and stochasticity", ("volatility", "stochasticity")),
+        Panel("Learning rate", ("learning_rate",)),
+    ),
+    state_size=lambda settings: settings["grid_size"] ** 2,
+)

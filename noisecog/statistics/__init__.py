@@ -1,0 +1,1 @@
+"""Batched measures of behaviour."""
