@@ -1,0 +1,1 @@
+"""Posteriors and modes for any model with a likelihood."""

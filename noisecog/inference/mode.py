@@ -1,0 +1,135 @@
+"""The posterior's mode: many starts per participant, raced against each other."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from noisecog.core import noise
+from noisecog.core.trials import Trials
+from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
+from noisecog.engine.compiler import compiled
+from noisecog.inference.gauss_newton import GaussNewtonState, gauss_newton
+from noisecog.inference.target import Target
+
+_OPTIMIZER = gauss_newton()
+_STEPS = 2  # Between looks at the race.
+_MOST_STEPS = 200
+_TOLERANCE = 1e-4  # On the log posterior.
+_OPTIMISM, _MARGIN = 4.0, 1.0  # A start may gain this many expected steps, and this much more.
+_SAME_PLACE = 0.5
+
+
+class Mode(NamedTuple):
+    """The highest point found, and the log posterior there, as an unconstrained density."""
+
+    params: dict[str, Array]
+    log_posterior: Array
+    converged: Array
+
+
+class _Runner(NamedTuple):
+    next_point: Array
+    state: GaussNewtonState
+
+
+def climb(target: Target, trials: Trials, starts: np.ndarray) -> Mode:
+    """Optimise from starts shaped (participants, starts, size), and keep each one's best.
+
+    A start stops when it converges, falls hopelessly behind, or meets a better one.
+    """
+    people, count, size = starts.shape
+    points = starts.reshape(people * count, size).copy()
+    fresh = jax.device_get(_init(points[0]))
+    runners = _Runner(points, jax.tree.map(lambda x: np.repeat(x[None], len(points), 0), fresh))
+    runners = runners._replace(state=runners.state._replace(point=points.copy()))
+    chunk = chunk_size(_footprint(target, trials), on_a_cpu=lanes(_footprint(target, trials)))
+
+    active, params = np.ones((people, count), bool), None
+    for _ in range(_MOST_STEPS // _STEPS):
+        rows = np.flatnonzero(active)
+        items = take(runners, rows), take(trials, rows // count)
+        advanced, reached = map_chunks(_advance, target, items, size=chunk, label="Finding modes")
+        params = params or reached
+        put((runners, params), rows, (advanced, reached))
+        active &= _worth_continuing(runners.state, count)
+        if not active.any():
+            break
+    values = runners.state.value
+    winners = np.arange(people) * count + values.reshape(people, count).argmin(1)
+    return Mode(take(params, winners), -values[winners], ~active.ravel()[winners])
+
+
+def _worth_continuing(states: GaussNewtonState, count: int) -> np.ndarray:
+    value, expected = (np.reshape(x, (-1, count)) for x in (states.value, states.expected))
+    point = np.reshape(states.point, (*value.shape, -1))
+    moving = np.isfinite(value) & (expected > _TOLERANCE)
+    hopeful = value < value.min(1, keepdims=True) + _OPTIMISM * expected + _MARGIN
+    near = np.linalg.norm(point[:, :, None] - point[:, None], axis=-1) < _SAME_PLACE
+    overtaken = (near & (value[:, None] < value[:, :, None])).any(-1)
+    return moving & hopeful & ~overtaken
+
+
+def linearize(target: Target, trials: Trials, point: Array) -> tuple[Array, Array, Array]:
+    """The negative log posterior at a point, its gradient, and a Gauss–Newton curvature.
+
+    The curvature is the prior's precision plus JᵀJ. For a learner, J is the Jacobian of the
+    noise's location and scale, which gives the Fisher information; for other models it is that of
+    the log likelihood's terms.
+    """
+    problem, split = target.problem, target.rule_size
+
+    def of_terms(moved: Array) -> tuple[Array, Array]:
+        terms = problem.call(problem.model.log_likelihood, problem.constrain(moved), trials)
+        return terms, terms.ravel()
+
+    def of_noise(moved: Array) -> tuple[Array, Array]:
+        # Only the rule's own parameters send tangents through the costly pass.
+        shifted = prediction + slopes @ (moved - point)[:split]
+        residual = noise.residuals(shifted, trials, problem.settings)
+        fresh = noise.innovations(residual, problem.constrain(moved), trials, problem.settings)
+        features = fresh.error / jax.lax.stop_gradient(fresh.sd), jnp.sqrt(2.0) * jnp.log(fresh.sd)
+        counted = noise.scored(trials, problem.settings)
+        return noise.log_density(fresh, trials, problem.settings), (
+            counted * jnp.stack(features)
+        ).ravel()
+
+    def predict_twice(rule: Array) -> tuple[Array, Array]:
+        return (target.predict(jnp.concatenate([rule, point[split:]]), trials),) * 2
+
+    def objective(moved: Array) -> tuple[tuple[Array, Array], Array]:
+        terms, features = of_terms(moved) if problem.model.predict is None else of_noise(moved)
+        value = -terms.sum() - problem.log_prior(moved).sum()
+        return (value, features), value
+
+    if problem.model.predict is not None:
+        slopes, prediction = jax.jacfwd(predict_twice, has_aux=True)(point[:split])
+    (gradient, jacobian), value = jax.jacfwd(objective, has_aux=True)(point)
+    return value, gradient, jacobian.T @ jacobian + jnp.diag(target.scale**-2)
+
+
+def _footprint(target: Target, trials: Trials) -> int:
+    return (1 + target.rule_size) * target.problem.footprint(trials)
+
+
+_init = compiled(_OPTIMIZER.init)
+
+
+@compiled
+def _advance(target: Target, items: tuple[_Runner, Trials]) -> tuple[_Runner, dict[str, Array]]:
+    def advance(item: tuple[_Runner, Trials]) -> tuple[_Runner, dict[str, Array]]:
+        def step(_: int, runner: _Runner) -> _Runner:
+            point, state = runner
+            value, gradient, curvature = linearize(target, item[1], point)
+            update, state = _OPTIMIZER.update(
+                gradient, state, point, value=value, curvature=curvature
+            )
+            return _Runner(optax.apply_updates(point, update), state)
+
+        runner = jax.lax.fori_loop(0, _STEPS, step, item[0])
+        return runner, target.problem.constrain(runner.state.point)
+
+    return vectorize(advance, items, _footprint(target, items[1]))

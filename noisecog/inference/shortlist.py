@@ -1,0 +1,76 @@
+"""Posteriors from a bank.
+
+Most draws carry no weight for a given participant. The bank's rough likelihoods choose a shortlist,
+which is then weighed exactly, with the chance of being chosen divided out.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.stats import norm
+
+from noisecog.core.trials import Trials
+from noisecog.engine.batch import chunk_size, map_chunks, vectorize
+from noisecog.engine.compiler import compiled
+from noisecog.inference import weights
+from noisecog.inference.adaptive import SEEDS
+from noisecog.inference.bank import Bank, screen
+from noisecog.inference.summary import Posterior, assess, summarize
+from noisecog.inference.target import Target
+
+_LENGTH = 2048  # Per half.
+_TEMPERED_SIZE = 128
+_FLATTENING = 0.9  # Covers the errors of the rough likelihoods.
+
+
+def score(
+    target: Target, bank: Bank, trials: Trials, keys: np.ndarray
+) -> tuple[Posterior, np.ndarray]:
+    """Each participant's posterior, and seeds from which the adaptive sampler can go on."""
+    size = chunk_size(len(bank.scores), on_a_cpu=64)
+    items = trials, keys
+    return map_chunks(_score_chunk, (target, bank), items, size=size, label="Scoring the bank")
+
+
+@compiled
+def _score_chunk(
+    shared: tuple[Target, Bank], items: tuple[Trials, Array]
+) -> tuple[Posterior, Array]:
+    (target, bank), (trials, keys) = shared, items
+    return vectorize(
+        lambda item: _score_one(target, bank, *item),
+        (trials, keys, screen(target, bank, trials)),
+        2 * _LENGTH * bank.typical.size,
+    )
+
+
+def _score_one(
+    target: Target, bank: Bank, trials: Trials, key: Array, rough: Array
+) -> tuple[Posterior, Array]:
+    half = len(rough) // 2
+    log_chances = jax.vmap(lambda x: weights.temper(x, _TEMPERED_SIZE, _FLATTENING))(
+        rough.reshape(2, half)
+    )
+    offsets = jax.random.uniform(key, (2,))
+    chosen = jax.vmap(weights.resample, (0, None, 0))(log_chances, _LENGTH, offsets)
+    chosen = (chosen + half * jnp.arange(2)[:, None]).ravel()
+
+    noise_scores = np.concatenate(weights.normal_halves(_LENGTH, len(target.free_noise)))
+    scores = jnp.hstack([bank.scores[chosen], noise_scores])
+    draws = vectorize(
+        lambda item: target.weigh(item[0], trials, bank.prediction(item[1])),
+        (scores, chosen),
+        bank.typical.size,
+    )
+    log_proposal = norm.logpdf(scores).sum(1) + log_chances.ravel()[chosen] + np.log(half)
+    log_weights = draws.log_density - log_proposal - np.log(_LENGTH)
+    log_weights = jnp.where(jnp.isfinite(log_weights), log_weights, -jnp.inf)
+
+    quality = assess(draws.point.reshape(2, _LENGTH, -1), log_weights.reshape(2, _LENGTH))
+    # Copies of one draw say nothing new about the learner's parameters.
+    distinct = jnp.cumsum(jnp.diff(chosen, prepend=chosen[0]) > 0)
+    merged = jax.ops.segment_sum(jax.nn.softmax(log_weights), distinct, len(chosen), True)
+    quality = quality._replace(effective_draws=weights.effective_size(merged))
+    seeds = scores.reshape(2, _LENGTH, -1)[:, :: _LENGTH // SEEDS]
+    return summarize(target, draws, log_weights, quality), seeds

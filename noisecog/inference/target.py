@@ -1,0 +1,169 @@
+"""The posterior as the sampler sees it: a density over *scores*, which start out standard normal.
+
+A score is a point on the unconstrained scale, shifted and scaled. Most parameters are scaled to
+their prior. A learner's noise parameters are scaled to what the residuals of the rest imply, so
+the sampler hardly has to search for them. Either way the density is exact: a poor scaling costs
+draws, never accuracy.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from noisecog.core import noise
+from noisecog.core.declarations import Parameter
+from noisecog.core.problem import Problem
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Trials
+from noisecog.engine.compiler import compiled
+
+
+class Draw(NamedTuple):
+    """A point on the unconstrained scale, and log(likelihood × prior) as a density over scores."""
+
+    point: Array
+    log_density: Array
+
+
+class Pairing(NamedTuple):
+    """Masks of scored trials: all, those right before another, and those right after a gap."""
+
+    scored: Array
+    leading: Array
+    isolated: Array
+
+    def diagonal(self, phi: Array) -> Array:
+        """The weights w in: squared innovations ≈ Σ w r² − 2 φ Σ r[t] r[t − 1].
+
+        This is exact without gaps. A residual after a gap counts as unrelated to earlier ones.
+        """
+        return self.scored + phi**2 * self.leading - phi**2 * self.isolated
+
+
+def pair_up(trials: Trials, settings: Settings) -> Pairing:
+    """Sort the scored trials by their neighbours."""
+    scored = noise.scored(trials, settings)
+    return Pairing(scored, scored & lead(scored), scored & noise.lag(~scored))
+
+
+def lead(values: Array) -> Array:
+    """Each trial's successor within its block, with zero after the last."""
+    return noise.lag(values[..., ::-1])[..., ::-1]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Target:
+    """A problem, with the centre and scale of each free parameter's prior."""
+
+    problem: Problem
+    centre: Array
+    scale: Array
+
+    @property
+    def size(self) -> int:
+        """The length of a score."""
+        return len(self.centre)
+
+    @property
+    def free_noise(self) -> tuple[Parameter, ...]:
+        """A learner's free noise parameters, which come last in a point."""
+        is_learner = self.problem.model.predict is not None
+        return tuple(p for p in self.problem.free if is_learner and p in noise.PARAMETERS)
+
+    @property
+    def rule_size(self) -> int:
+        """How many leading elements of a point the predictions depend on."""
+        return self.size - len(self.free_noise)
+
+    def point(self, score: Array) -> Array:
+        """Scale a score, or its leading part, to the prior."""
+        return self.centre + self.scale * jnp.pad(score, (0, self.size - len(score)))
+
+    def predict(self, point: Array, trials: Trials) -> Array:
+        """A learner's predictions."""
+        return self.problem.call(self.problem.model.predict, self.problem.constrain(point), trials)
+
+    def weigh(self, score: Array, trials: Trials, prediction: Array | None = None) -> Draw:
+        """Evaluate one score. A learner's `prediction` may be known already."""
+        problem, point, stretch = self.problem, self.point(score), self.scale
+        if problem.model.predict is None:
+            terms = problem.call(problem.model.log_likelihood, problem.constrain(point), trials)
+        else:
+            prediction = self.predict(point, trials) if prediction is None else prediction
+            residual = noise.residuals(prediction, trials, problem.settings)
+            point, stretch = self._scale_noise(score, residual, trials)
+            fresh = noise.innovations(residual, problem.constrain(point), trials, problem.settings)
+            terms = noise.log_density(fresh, trials, problem.settings)
+        total = terms.sum() + (problem.log_prior(point) + jnp.log(stretch)).sum()
+        # Parameters that break a model have no likelihood; they must not poison the others.
+        usable = jnp.isfinite(total)
+        return Draw(jnp.where(usable, point, self.centre), jnp.where(usable, total, -jnp.inf))
+
+    def guess_autocorrelation(self, residual: Array, pairing: Pairing) -> tuple[Array, Array]:
+        """Estimate φ, and the sum of squared innovations that it leaves."""
+        cross = (residual * noise.lag(residual)).sum()
+        slope = cross / ((pairing.leading * residual**2).sum() + 1e-6)
+        phi = self._keep_plausible(noise.AUTOCORRELATION, slope)
+        return phi, (pairing.diagonal(phi) * residual**2).sum() - 2 * phi * cross
+
+    def guess_sd(self, squares: Array, pairing: Pairing) -> Array:
+        """Estimate σ from a sum of squared innovations."""
+        total = jnp.maximum(squares, 0.0) + 2 * noise.prior_variance(self.problem.settings)
+        return self._keep_plausible(noise.SD, jnp.sqrt(total / (pairing.scored.sum() + 2)))
+
+    def _keep_plausible(self, parameter: Parameter, value: Array) -> Array:
+        """Clip an estimate to where the prior has mass, or replace it by the fixed value."""
+        if parameter.name in self.problem.fixed:
+            return jnp.broadcast_to(self.problem.fixed[parameter.name], value.shape)
+        index = self.problem.slices()[parameter.name].start
+        reach = _REACH[parameter.name] * self.scale[index] * jnp.array([-1, 1])
+        return jnp.clip(value, *self.problem.transform(parameter)(self.centre[index] + reach))
+
+    def _scale_noise(self, score: Array, residual: Array, trials: Trials) -> tuple[Array, Array]:
+        """The point and its scales, with the noise parameters centred on their estimates."""
+        pairing = pair_up(trials, self.problem.settings)
+        phi, squares = self.guess_autocorrelation(residual, pairing)
+        sd = self.guess_sd(squares, pairing)
+        estimates = {
+            noise.SD.name: (sd, sd**2 / (2 * pairing.scored.sum() + 1)),
+            noise.AUTOCORRELATION.name: (phi, (1 - phi**2) / (pairing.leading.sum() + 1)),
+        }
+        centres, scales = [self.centre[: self.rule_size]], [self.scale[: self.rule_size]]
+        for index, parameter in enumerate(self.free_noise, start=self.rule_size):
+            estimate, variance = estimates[parameter.name]
+            place, slope = jax.jvp(self.problem.transform(parameter).inv, (estimate,), (1.0,))
+            from_data, from_prior = 1 / (variance * slope**2), self.scale[index] ** -2
+            precision = from_data + from_prior
+            centres.append(
+                ((from_data * place + from_prior * self.centre[index]) / precision)[None]
+            )
+            scales.append(_CAUTION / jnp.sqrt(precision)[None])
+        scale = jnp.concatenate(scales)
+        return jnp.concatenate(centres) + scale * score, scale
+
+
+# In prior scales. φ stops early because its transform steepens without limit near the bounds.
+_REACH = {noise.SD.name: 10.0, noise.AUTOCORRELATION.name: 3.0}
+# Importance sampling forgives a proposal that is too wide, but not one that is too narrow.
+_CAUTION = 1.15
+
+
+def make_target(problem: Problem) -> Target:
+    """Measure each prior on a grid that is fine near zero and reaches far."""
+    grid = 0.01 * np.sinh(np.linspace(-21, 21, 2**15 + 1))
+    log_density = np.nan_to_num(_log_priors(problem, grid), nan=-np.inf, posinf=-np.inf)
+    mass = np.exp(log_density - log_density.max(0)).T * np.gradient(grid)
+    levels = np.array([0.02275, 0.5, 0.97725])  # Two SDs either side, were the prior normal.
+    marks = [np.interp(levels * row.sum(), row.cumsum() - row / 2, grid) for row in mass]
+    low, centre, high = np.reshape(marks, (-1, 3)).T
+    return Target(problem, *jax.device_put((centre, (high - low) / 4)))
+
+
+@compiled
+def _log_priors(problem: Problem, grid: Array) -> Array:
+    return jax.vmap(lambda value: problem.log_prior(jnp.full(problem.size, value)))(grid)
