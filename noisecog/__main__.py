@@ -1,0 +1,5 @@
+"""`python -m noisecog`."""
+
+from noisecog.cli.app import main
+
+main()

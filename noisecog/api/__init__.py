@@ -1,0 +1,1 @@
+"""The public verbs: a workflow, its files and its report."""

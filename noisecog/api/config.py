@@ -1,0 +1,85 @@
+"""Running a verb from a table of options, whether a config file or the command line gave it."""
+
+import inspect
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from noisecog.api import verbs
+from noisecog.core.errors import InputError, unknown
+from noisecog.data.csv_file import read_text
+
+_VERBS: dict[str, Callable[..., Any]] = {
+    "demo": verbs.demo,
+    "simulate": verbs.simulate,
+    "fit": verbs.fit,
+}
+_ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
+_TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
+    **dict.fromkeys(("model", "out", "preset"), (str, "text in quotes")),
+    **dict.fromkeys(("data", "design"), ((str, list), "a path in quotes, or a list of them")),
+    **dict.fromkeys(_ARGUMENT_OF, (dict, "a table of name = value lines")),
+    **dict.fromkeys(("overwrite", "progress"), (bool, "true or false")),
+}
+
+
+def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
+    """Do what a TOML file says, and return what its verb returns.
+
+    The file names a `command` and holds that command's options. Its paths are relative to its own
+    folder. Keywords such as `out` replace the file's options.
+    """
+    path = Path(config).expanduser()
+    try:
+        options = tomllib.loads(read_text(path))
+    except OSError:
+        raise InputError(f"{path}: no such file, or it cannot be read.") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = " Write paths with / or in 'single quotes'." * ("\\" in read_text(path))
+        raise InputError(f"{path}: not valid TOML: {error}.{hint}") from None
+    try:
+        command = options.pop("command", None)
+        if not isinstance(command, str):
+            raise InputError(
+                f'it needs a line such as command = "fit". Choices: {", ".join(_VERBS)}.'
+            )
+        options = {key: _check(key, value, path.parent) for key, value in options.items()}
+        if "out" not in options | overrides and command in _VERBS.keys() - {"demo"}:
+            raise InputError(f"{command} needs out.")
+        return call(command, options | overrides)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def call(command: str, options: Mapping[str, Any]) -> Any:
+    """Call a verb with options named as on the command line."""
+    if command not in _VERBS:
+        raise unknown("command", command, _VERBS)
+    signature = inspect.signature(_VERBS[command]).parameters
+    option_of = {argument: option for option, argument in _ARGUMENT_OF.items()}
+    known = [option_of.get(name, name) for name in signature]
+    for key in options:
+        if key not in known:
+            raise unknown(f"{command} option", key, known)
+    for name, argument in signature.items():
+        if argument.default is argument.empty and name != "values" and name not in options:
+            raise InputError(f"{command} needs {name}.")
+    arguments = {_ARGUMENT_OF.get(key, key): value for key, value in options.items()}
+    values = arguments.pop("values", {})
+    for name in values.keys() & signature.keys():
+        raise InputError(f"{name} is an option of {command}, not a setting of the model.")
+    return _VERBS[command](**arguments, **values)
+
+
+def _check(key: str, value: Any, folder: Path) -> Any:
+    """An option of the right type, with its paths made relative to `folder`."""
+    expected, wording = _TYPES.get(key, (object, ""))
+    if not isinstance(value, expected):
+        raise InputError(f"{key} must be {wording}, not {value!r}.")
+    if key not in ("data", "design", "out"):
+        return value
+    if isinstance(value, list):
+        return [_check(key, item, folder) for item in value]
+    return folder / Path(value).expanduser()

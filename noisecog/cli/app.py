@@ -1,0 +1,181 @@
+"""The commands. Nothing heavy is imported until one of them runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import noisecog
+from noisecog.core.errors import InputError
+
+app = typer.Typer(
+    help="Simulate and fit models of noise in cognition, many agents at once.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def _pairs(name: str, form: str, text: str) -> Any:
+    return typer.Option(name, metavar=form, help=f"{text} Repeatable.")
+
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="See `noisecog models`.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Follow a published procedure.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the tables and the report.")]
+Design = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Trials to play instead of the model's task.")
+]
+Values = Annotated[
+    list[str] | None,
+    _pairs(
+        "--set",
+        "NAME=VALUE",
+        "A setting, or a parameter to hold fixed; `noisecog models MODEL` lists them.",
+    ),
+]
+Priors = Annotated[
+    list[str] | None,
+    _pairs("--prior", "NAME=PRIOR", 'Another prior, such as "volatility_mean=beta(2, 5)".'),
+]
+Columns = Annotated[
+    list[str] | None,
+    _pairs("--column", "ROLE=HEADER", "A column with another name, such as response=bucket."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(noisecog.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, noisecog-demo.")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate a cohort, fit it, and write the report."""
+    _execute("demo", out=out, seed=seed, overwrite=overwrite)
+
+
+@app.command()
+def models(
+    model: Annotated[str | None, typer.Argument(help="A model to describe.")] = None,
+) -> None:
+    """List the models, or one model's parameters, settings and signals."""
+    from noisecog.cli.printing import say, show_table
+
+    table = noisecog.list_models(model)
+    if model is None:
+        show_table(table)
+        return
+    found = noisecog.get_model(model)
+    say(f"{found.summary}. {found.citation}.\n")
+    for kind, rows in table.groupby("kind", sort=False):
+        show_table(rows.drop(columns="kind"), title=kind.capitalize())
+
+
+@app.command()
+def simulate(
+    model: ModelName,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .csv.gz file.")],
+    agents: Annotated[int, typer.Option(metavar="N", help="How many agents.")] = 100,
+    design: Design = None,
+    seed: Seed = 0,
+    preset: Preset = None,
+    values: Values = None,
+    priors: Priors = None,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate agents, and write a table that `fit` reads."""
+    common = _common(seed, preset, values, priors, columns, overwrite)
+    _execute("simulate", model=model, out=out, agents=agents, design=design, **common)
+
+
+@app.command()
+def fit(
+    model: ModelName,
+    data: Annotated[
+        list[Path], typer.Argument(help="Tidy CSV files, or the bird task's data.mat.")
+    ],
+    out: Folder,
+    seed: Seed = 0,
+    preset: Preset = None,
+    values: Values = None,
+    priors: Priors = None,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a model to every participant, and write the estimates and a report."""
+    common = _common(seed, preset, values, priors, columns, overwrite)
+    _execute("fit", model=model, data=data, out=out, **common)
+
+
+@app.command()
+def run(
+    config: Annotated[Path, typer.Argument(help="A TOML file with a command and its options.")],
+    out: Annotated[Path | None, typer.Option(help="Write here instead.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Do what a config file says."""
+    from noisecog.cli.cache import use_compilation_cache
+    from noisecog.cli.printing import show_outcome
+
+    use_compilation_cache()
+    overrides = {name: x for name, x in (("out", out), ("overwrite", overwrite)) if x}
+    show_outcome(noisecog.run(config, **overrides))
+
+
+def _common(
+    seed: int, preset: str | None, values: Values, priors: Priors, columns: Columns, overwrite: bool
+) -> dict[str, Any]:
+    pairs = {"set": values, "prior": priors, "column": columns}
+    tables = {option: _split(option, given or []) for option, given in pairs.items()}
+    return {"seed": seed, "preset": preset, "overwrite": overwrite, **tables}
+
+
+def _split(option: str, pairs: list[str]) -> dict[str, str]:
+    table = {}
+    for pair in pairs:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not (name and equals and value):
+            raise InputError(f"--{option} takes NAME=VALUE, not {pair!r}.")
+        if name in table:
+            raise InputError(f"--{option} gives {name} twice.")
+        table[name] = value
+    return table
+
+
+def _execute(command: str, **options: Any) -> None:
+    from noisecog.api.config import call
+    from noisecog.cli.cache import use_compilation_cache
+    from noisecog.cli.printing import show_outcome
+
+    use_compilation_cache()
+    show_outcome(call(command, options))
+
+
+def main() -> None:
+    """Exit with status 2 on bad input, and 1 when the system fails, as on a full disk."""
+    try:
+        app(prog_name="noisecog")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

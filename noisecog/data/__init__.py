@@ -1,0 +1,1 @@
+"""Tables in and out: reading, checking, and laying trials out as arrays."""

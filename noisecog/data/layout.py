@@ -1,0 +1,165 @@
+"""Laying a tidy table out as padded arrays, shaped (participants, blocks, trials)."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from noisecog.core.errors import InputError
+from noisecog.core.trials import Rows
+from noisecog.data.source import MOST_ROWS
+from noisecog.data.table import KEYS, Table
+
+MOST_TRIALS = 100_000
+"""The most trials for one participant, counting every block as long as the longest."""
+_FREE_PADDING = 20_000  # Trials. Less than this costs less than compiling for another shape.
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Participants who are padded to one shape.
+
+    Attributes:
+        members: Their places among all participants.
+        source_rows: Each trial's row in the table, or −1 where it has none.
+        trials: The columns, in float64 and the data's units, and `present`.
+    """
+
+    members: np.ndarray
+    source_rows: np.ndarray
+    trials: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A data set in the forms that models need, and anything a user should know about it."""
+
+    participants: pd.Index
+    cohorts: tuple[Cohort, ...]
+    rows: Rows
+    notes: tuple[str, ...]
+
+
+def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> Layout:
+    """Sort trials into blocks and participants, and pad the columns `names`."""
+    frame = table.frame
+    person, participants = _number(frame["participant"])
+    block, trial = _number(frame["block"])[0], frame["trial"].to_numpy()
+    order = np.lexsort((trial, block, person))
+    person, block, trial = person[order], block[order], trial[order]
+    new_person = np.diff(person, prepend=-1) != 0
+    new_block = new_person | (np.diff(block, prepend=-1) != 0)
+    steps = np.diff(trial)[~new_block[1:]]
+    if not steps.all():
+        second = np.flatnonzero(~new_block)[np.argmin(steps != 0)]
+        raise _duplicate(table, order[second - 1], order[second])
+
+    advance = np.zeros(len(order), np.int64)
+    advance[~new_block] = _trials_apart(steps)
+    position = _count_since(advance, new_block)
+    rank = _count_since(new_block, new_person)
+    firsts = np.flatnonzero(new_person)
+    shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
+    _check_size(table, shapes, participants, order[firsts], one_shape)
+
+    values = {name: np.append(frame[name].to_numpy(float), np.nan) for name in names}
+    cohorts = []
+    for members in [np.arange(len(shapes))] if one_shape else _similar_shapes(shapes):
+        mine = np.isin(person, members)
+        source_rows = np.full((len(members), *shapes[members].max(0)), -1)
+        source_rows[np.searchsorted(members, person[mine]), rank[mine], position[mine]] = order[
+            mine
+        ]
+        present = np.logical_or.accumulate(source_rows[..., ::-1] >= 0, axis=-1)[..., ::-1]
+        trials = {name: column[source_rows] for name, column in values.items()}
+        cohorts.append(Cohort(members, source_rows, trials | {"present": present}))
+
+    notes = []
+    if skipped := int((advance[~new_block] - 1).sum()):
+        notes.append(
+            f"The trial numbers skip {skipped:,} trials. They count as trials with no response "
+            "and nothing shown; to do better, add their rows and leave only the response empty."
+        )
+    if "block" in table.absent:
+        notes.append("There is no block column, so each participant's trials form one block.")
+    return Layout(participants, tuple(cohorts), flatten(c.trials for c in cohorts), tuple(notes))
+
+
+def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
+    """The present trials of padded batches, one after another."""
+    parts = []
+    for trials in batches:
+        present = trials["present"]
+        first = np.broadcast_to(np.arange(present.shape[-1]) == 0, present.shape)
+        parts.append({name: x[present] for name, x in (trials | {"block_start": first}).items()})
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _number(labels: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Codes in natural order, with p2 before p10, so that the order of the rows never matters."""
+    codes, names = pd.factorize(labels, sort=True)
+    if not pd.api.types.is_string_dtype(names):
+        return codes, names
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+    order = sorted(range(len(names)), key=padded.__getitem__)
+    return np.argsort(order)[codes], names[order]
+
+
+def _trials_apart(steps: np.ndarray) -> np.ndarray | int:
+    """Holes in regular numbering are skipped trials. Irregular numbers only give the order."""
+    if not steps.size or steps.dtype.kind != "i":
+        return 1
+    sizes, counts = np.unique(steps, return_counts=True)
+    usual = sizes[counts.argmax()]
+    return 1 if (sizes % usual).any() else np.minimum(steps // usual, MOST_TRIALS)
+
+
+def _count_since(steps: np.ndarray, restart: np.ndarray) -> np.ndarray:
+    total = np.cumsum(steps)
+    return total - np.maximum.accumulate(np.where(restart, total, 0))
+
+
+def _similar_shapes(shapes: np.ndarray) -> list[np.ndarray]:
+    """Group participants so that padding at most doubles the work."""
+    distinct, kind, counts = np.unique(shapes, axis=0, return_inverse=True, return_counts=True)
+    groups: list[list[int]] = []
+    for index in np.argsort(-distinct.prod(1), kind="stable"):
+        for group in groups:
+            joined = [*group, index]
+            padded = counts[joined].sum() * distinct[joined].max(0).prod()
+            if padded <= 2 * counts[joined] @ distinct[joined].prod(1) + _FREE_PADDING:
+                group.append(index)
+                break
+        else:
+            groups.append([index])
+    return [np.flatnonzero(np.isin(kind, group)) for group in groups]
+
+
+def _check_size(
+    table: Table,
+    shapes: np.ndarray,
+    participants: pd.Index,
+    first_rows: np.ndarray,
+    one_shape: bool,
+) -> None:
+    sizes = shapes.prod(1)
+    largest = sizes.argmax()
+    total = len(shapes) * shapes.max(0).prod() if one_shape else sizes.sum()
+    if sizes[largest] > MOST_TRIALS or total > 2 * MOST_ROWS:
+        blocks, length = shapes[largest]
+        raise InputError(
+            f"{table.at(first_rows[largest])}: participant {participants[largest]} has {blocks:,} "
+            f"blocks of up to {length:,} trials, counting skipped trial numbers. The limits are "
+            f"{MOST_TRIALS:,} trials a participant and {2 * MOST_ROWS:,} in all, padding included."
+        )
+
+
+def _duplicate(table: Table, first: int, second: int) -> InputError:
+    keys = [key for key in KEYS if key not in table.absent]
+    trial = ", ".join(f"{key} {table.frame[key].iloc[second]}" for key in keys)
+    hints = "".join(f" There is no {key} column: see --column." for key in sorted(table.absent))
+    return InputError(
+        f"{table.at(second)}: duplicate trial ({trial}), first at {table.at(first)}.{hints}"
+    )

@@ -1,0 +1,71 @@
+"""Writing files so that none is ever half-written or silently replaced."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from noisecog.core.errors import InputError
+
+_FORMULA = r"\s*[=+\-@]|[\t\r]"
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse, before any work is done, a folder that cannot be created or written to."""
+    nearest = next(
+        path for path in (folder.absolute(), *folder.absolute().parents) if path.exists()
+    )
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: a file, so it cannot hold results.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest}: no permission to write here.")
+
+
+def check_csv_path(path: Path, overwrite: bool) -> None:
+    """Refuse a name that is taken, or that does not promise a CSV file."""
+    if not path.name.lower().endswith((".csv", ".csv.gz")) or path.is_dir():
+        raise InputError(f"{path}: give a file name that ends in .csv or .csv.gz.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or pass --overwrite.")
+    check_folder(path.parent)
+
+
+@contextmanager
+def staged(folder: Path, last: str | None = None) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only if the block succeeds.
+
+    The file `last` vouches for the others: an old one goes before they move, and it comes after.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+        yield Path(scratch)
+        files = sorted(Path(scratch).iterdir(), key=lambda file: file.name == last)
+        for file in files:
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+        if last:
+            (folder / last).unlink(missing_ok=True)
+        for file in files:
+            file.replace(folder / file.name)
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Numbers at full precision, and text that a spreadsheet will not run as a formula."""
+    columns = [pa.array(_as_cells(column), from_pandas=True) for _, column in frame.items()]
+    table = pa.table(columns, names=list(_as_cells(frame.columns.to_series())))
+    plain_header = all(name.isidentifier() for name in table.column_names)
+    options = pyarrow.csv.WriteOptions(quoting_header="none" if plain_header else "needed")
+    with pa.output_stream(path) as stream:
+        pyarrow.csv.write_csv(table, stream, options)
+
+
+def _as_cells(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "biuf":
+        return column
+    text = column.astype("str")
+    return text.mask(text.str.match(_FORMULA), "'" + text)

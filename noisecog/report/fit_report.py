@@ -1,0 +1,128 @@
+"""The report of a fit."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisecog.core.circle import wrap
+from noisecog.core.model import Model
+from noisecog.report import fit_figures
+from noisecog.report.drawing import MOST_MARKS, embed, styled
+from noisecog.report.page import number, render
+from noisecog.workflows.results import FitResult
+
+_WORST_SHOWN = 4
+_LONGEST_SERIES = 600
+_HEAVY_TAILS = 4.0  # Mean kurtosis.
+
+
+def fit_report(result: FitResult, model: Model) -> str:
+    """The page: estimates with intervals, predictions against responses, worst fits first."""
+    participants, free = _worst_first(result.participants), _free_columns(result, model)
+    fitted = participants.dropna(subset="misfit")
+    content: dict[str, Any] = {"figures": {}, "recovered": [], "kurtosis": None}
+    if len(fitted):
+        with styled():
+            content = _describe_fitted(result, model, fitted, list(free))
+    return render(
+        "fit.html",
+        run=result.run,
+        model=model,
+        count=len(participants),
+        n_trials=participants["n_trials"].sum(),
+        statuses=participants["status"].value_counts().to_dict(),
+        has_intervals=result.run["estimator"] == "posterior",
+        parameters=[_summarize(fitted, name, doc) for name, doc in free.items()],
+        caveats=dict.fromkeys(
+            p.caveat for p in model.parameters if p.caveat and p.name in result.run["priors"]
+        ),
+        participants=participants[:MOST_MARKS].to_dict("records"),
+        is_learner=model.predict is not None,
+        heavy_tails=_HEAVY_TAILS,
+        **content,
+    )
+
+
+def _worst_first(participants: pd.DataFrame) -> pd.DataFrame:
+    """`misfit` is the root mean squared error or, failing that, the log loss per trial."""
+    if "squared_error" in participants:
+        misfit = np.sqrt(participants["squared_error"] / participants["n_trials"])
+    else:
+        misfit = -participants["log_likelihood"] / participants["n_trials"]
+    ranked = participants.assign(misfit=misfit, is_ok=participants["status"] == "ok")
+    return ranked.sort_values(["is_ok", "misfit"], ascending=[True, False], na_position="first")
+
+
+def _free_columns(result: FitResult, model: Model) -> dict[str, str]:
+    """The columns that hold estimates, with their meanings."""
+    return {
+        column: parameter.doc
+        for parameter in model.parameters
+        for column in result.participants
+        if parameter.name in result.run["priors"]
+        and re.fullmatch(rf"{parameter.name}(_\d+)?", column)
+    }
+
+
+def _summarize(fitted: pd.DataFrame, name: str, doc: str) -> dict[str, Any]:
+    low, median, high = fitted[name].quantile([0.25, 0.5, 0.75])
+    summary = {"name": name, "doc": doc, "median": median, "low": low, "high": high}
+    if f"{name}_low" in fitted:
+        summary["width"] = (fitted[f"{name}_high"] - fitted[f"{name}_low"]).median()
+    return summary
+
+
+def _describe_fitted(
+    result: FitResult, model: Model, fitted: pd.DataFrame, names: list[str]
+) -> dict[str, Any]:
+    trials, truth = result.trials, _known_truth(result.trials, fitted, names)
+    figures, kurtosis = {}, None
+    if names:
+        figures["estimates"] = fit_figures.estimates(fitted, names)
+    if not truth.empty:
+        figures["recovery"] = fit_figures.recovery(fitted, truth)
+    if model.predict is not None:
+        period, kurtosis = result.settings.get("period"), fitted["residual_kurtosis"].mean()
+        figures["series"] = fit_figures.series(_examples(fitted, trials), period is not None)
+        figures["residuals"] = fit_figures.residuals(
+            trials, wrap(trials["response"] - trials["prediction"], period)
+        )
+    if model.panels:
+        figures["signals"] = fit_figures.signals(trials, model.panels)
+    return {
+        "figures": {name: embed(figure) for name, figure in figures.items()},
+        "recovered": [_recovery(fitted, truth[name]) for name in truth],
+        "kurtosis": kurtosis,
+    }
+
+
+def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """The worst few participants, the middle one and the best."""
+    ranked = fitted.sort_values("misfit", ascending=False)
+    ranks = {*range(min(_WORST_SHOWN, len(ranked))), len(ranked) // 2, len(ranked) - 1}
+    examples = []
+    for rank in sorted(ranks):
+        name, misfit = ranked["participant"].iloc[rank], ranked["misfit"].iloc[rank]
+        printable = "".join(filter(str.isprintable, str(name)))[:24]
+        title = f"Participant {printable}: error {number(misfit)}, rank {len(ranked) - rank} of {len(ranked)}"
+        own = trials[trials["participant"] == name].sort_values(["block", "trial"])
+        examples.append((title, own[:_LONGEST_SERIES]))
+    return examples
+
+
+def _known_truth(trials: pd.DataFrame, fitted: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """True parameters, which simulated data carry as columns. Aligned with `fitted`."""
+    carried = [name for name in names if name in trials and trials[name].dtype.kind in "if"]
+    truth = trials.groupby("participant")[carried].first().loc[fitted["participant"]]
+    return truth.set_axis(fitted.index).dropna(axis=1)
+
+
+def _recovery(fitted: pd.DataFrame, truth: pd.Series) -> dict[str, Any]:
+    name = str(truth.name)
+    varies = min(truth.nunique(), fitted[name].nunique()) > 2
+    row = {"name": name, "spearman": truth.rank().corr(fitted[name].rank()) if varies else None}
+    if f"{name}_low" in fitted:
+        row["coverage"] = truth.between(fitted[f"{name}_low"], fitted[f"{name}_high"]).mean()
+    return row

@@ -1,0 +1,28 @@
+"""Filling the HTML templates. Everything that goes in is escaped."""
+
+import math
+from typing import Any
+
+import jinja2
+
+
+def number(value: Any) -> str:
+    """A number to about three figures, a dash for none, and anything else as it is."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "–"
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def render(template: str, **content: Any) -> str:
+    """One self-contained page."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("noisecog.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = number
+    return environment.get_template(template).render(content)

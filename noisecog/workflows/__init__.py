@@ -1,0 +1,1 @@
+"""Simulating and fitting, from tables to results."""

@@ -1,0 +1,170 @@
+"""From a user's options to a `Problem`: checked before the data are read, resolved after."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from noisecog.core.declarations import FromData, Parameter, Setting
+from noisecog.core.errors import InputError, unknown
+from noisecog.core.model import Estimator, Model, Preset
+from noisecog.core.priors import describe_prior, read_prior
+from noisecog.core.problem import Problem
+from noisecog.core.settings import Settings, TracedSettings
+from noisecog.core.trials import Rows
+from noisecog.core.units import Units
+from noisecog.core.values import read_value
+from noisecog.engine.compiler import float_type
+from noisecog.engine.keys import key_for
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Everything that a user decided about a model, in the data's units."""
+
+    model: Model
+    seed: int
+    preset: Preset | None
+    settings: dict[str, Any]
+    task_settings: dict[str, Any]
+    fixed: dict[str, Any]
+    priors: dict[str, Any]
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.preset.estimator if self.preset else "posterior"
+
+    def resolve_task(self) -> Settings:
+        """The default task's settings."""
+        return _with_defaults(self.model.task.settings, self.task_settings, {})
+
+    def resolve(self, rows: Rows) -> "Setup":
+        """Fill in the defaults that follow the data, and move to standard units."""
+        model = self.model
+        settings = _with_defaults(model.settings, self.settings, rows)
+        model.check_settings(settings)
+        units = model.units(rows, settings)
+
+        def standard(values: Settings) -> dict[str, Any]:
+            return {name: units.standardize(x, model.unit_of[name]) for name, x in values.items()}
+
+        priors = [
+            (p.name, read_prior(p, self.priors[p.name]))
+            for p in model.parameters
+            if p.name in self.priors
+        ]
+        problem = Problem(
+            model,
+            tuple(priors),
+            TracedSettings(standard(settings)),
+            standard(self.fixed),
+            units,
+            key_for(self.seed, "model"),  # type: ignore[arg-type]
+        )
+        return Setup(self, settings, units, problem)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Choices resolved against a data set, and the way between its units and the problem's."""
+
+    choices: Choices
+    settings: Settings
+    units: Units
+    problem: Problem
+
+    def standardize(self, columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """Declared quantities as the model takes them. Others pass through."""
+        unit_of = self.problem.model.unit_of
+        with np.errstate(over="ignore"):  # An absurd value costs its participant a status.
+            return {
+                name: self.units.standardize(x, unit_of[name]).astype(float_type())
+                if name in unit_of
+                else x
+                for name, x in columns.items()
+            }
+
+    def restore(self, columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """The model's output in float64 and the data's units, with fixed values exactly as given."""
+        unit_of, fixed = self.problem.model.unit_of, self.choices.fixed
+        return {
+            name: np.broadcast_to(fixed[name], np.shape(x)).copy()
+            if name in fixed
+            else self.units.restore(np.asarray(x, np.float64), unit_of[name])
+            for name, x in columns.items()
+        }
+
+    def record(self) -> dict[str, Any]:
+        """Every resolved choice, as plain values."""
+        choices = self.choices
+        return {
+            "model": choices.model.name,
+            "preset": choices.preset.name if choices.preset else None,
+            "estimator": choices.estimator,
+            "seed": choices.seed,
+            "settings": dict(self.settings),
+            "fixed": {name: np.asarray(x).tolist() for name, x in choices.fixed.items()},
+            "priors": {
+                p.name: describe_prior(choices.priors.get(p.name, p.prior_text))
+                for p in self.problem.free
+            },
+        }
+
+
+def choose(
+    model: Model,
+    values: Mapping[str, Any],
+    *,
+    seed: int = 0,
+    preset: str | None = None,
+    priors: Mapping[str, Any] | None = None,
+    with_task: bool = False,
+) -> Choices:
+    """Check the options. `values` are settings and fixed parameters; they override the preset's."""
+    presets = {candidate.name: candidate for candidate in model.presets}
+    if preset is not None and preset not in presets:
+        raise unknown(f"{model.name} preset", preset, presets)
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
+        raise InputError(f"seed must be a whole number, not {seed!r}.")
+
+    parameters, priors = {p.name: p for p in model.parameters}, dict(priors or {})
+    for name, prior in priors.items():
+        if name not in parameters:
+            raise unknown(f"{model.name} parameter", name, parameters)
+        if name in values:
+            raise InputError(f"{name} cannot both be held fixed and have a prior.")
+        read_prior(parameters[name], prior)
+
+    from_preset = presets[preset].values if preset else {}
+    values = {name: x for name, x in from_preset.items() if name not in priors} | dict(values)
+    task = model.task.settings if with_task else ()
+    known = [*parameters, *(setting.name for setting in (*model.settings, *task))]
+    for name in values:
+        if name not in known:
+            raise unknown(f"{model.name} setting or parameter", name, known)
+
+    def read(settings: tuple[Setting, ...]) -> dict[str, Any]:
+        return {
+            s.name: read_value(s.name, s.kind, values[s.name]) for s in settings if s.name in values
+        }
+
+    fixed = {name: _read_fixed(p, values[name]) for name, p in parameters.items() if name in values}
+    chosen = presets[preset] if preset else None
+    return Choices(model, int(seed), chosen, read(model.settings), read(task), fixed, priors)
+
+
+def _read_fixed(parameter: Parameter, value: Any) -> float | np.ndarray:
+    given = np.asarray(value, dtype=object)
+    numbers = [read_value(parameter.name, parameter.allowed, x) for x in given.flat]
+    return np.reshape(numbers, given.shape) if given.ndim else numbers[0]
+
+
+def _with_defaults(declared: tuple[Setting, ...], given: Settings, rows: Rows) -> Settings:
+    resolved: dict[str, Any] = {}
+    for setting in declared:
+        value = given.get(setting.name, setting.default)
+        if isinstance(value, FromData):
+            value = value.compute(rows, resolved)
+        resolved[setting.name] = read_value(setting.name, setting.kind, value)
+    return resolved
