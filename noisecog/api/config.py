@@ -82,4 +82,4 @@ def _check(key: str, value: Any, folder: Path) -> Any:
         return value
     if isinstance(value, list):
         return [_check(key, item, folder) for item in value]
-    return folder / Path(value).expanduser()
+    return folder / Path(str(value)).expanduser()

@@ -115,7 +115,7 @@ _MEAN_AND_SD = {"mean": Number(), "sd": POSITIVE}
 _FAMILIES: dict[str, tuple[dict[str, Number], Callable[..., Distribution]]] = {
     "uniform": ({"low": Number(), "high": Number()}, _uniform),
     "normal": (_MEAN_AND_SD, _cut_normal),
-    "logit_normal": (_MEAN_AND_SD, lambda to, *args: logit_normal(*args[:2], to.low, to.high)),
+    "logit_normal": (_MEAN_AND_SD, lambda to, mean, sd: logit_normal(mean, sd, to.low, to.high)),
     "log_normal": (_MEAN_AND_SD, lambda _, mean, sd: dist.LogNormal(mean, sd)),
     "half_normal": ({"sd": POSITIVE}, lambda _, sd: dist.HalfNormal(sd)),
     "beta": ({"a": POSITIVE, "b": POSITIVE}, _stretched_beta),

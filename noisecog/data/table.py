@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,8 @@ from noisecog.data.bird_file import read_bird_file
 from noisecog.data.csv_file import read_csv
 from noisecog.data.source import MOST_BYTES, MOST_ROWS, Source, plain
 
-OneSource = str | os.PathLike[str] | pd.DataFrame
-Data = OneSource | Sequence[OneSource]
+OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = OneSource | Sequence[OneSource]
 
 KEYS = ("participant", "block", "trial")
 _OTHER_NAMES = {

@@ -9,8 +9,12 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# XLA stops at 256-bit vectors unless told otherwise. Narrower processors ignore this.
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_CPU_OPTIONS = {
+    # XLA stops at 256-bit vectors unless told otherwise. Narrower processors ignore this.
+    "xla_cpu_prefer_vector_width": 512,
+    # Compiles an eighth sooner, and the code runs as fast.
+    "xla_backend_optimization_level": 1,
+}
 
 
 def on_cpu() -> bool:

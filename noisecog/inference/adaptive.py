@@ -73,7 +73,7 @@ def _refine_one(
     target: Target, trials: Trials, key: Array, seeds: Array
 ) -> tuple[Posterior, Array]:
     width = mixture.uniforms_needed(target.size)
-    evenly_spread = weights.uniform_points(_DRAWS, width)
+    evenly_spread = np.random.default_rng(0).permutation(weights.uniform_points(_DRAWS, width))
     shifts = jax.random.uniform(key, (_ROUNDS, 2, 1, width))
 
     def unfinished(state: _State) -> Array:

@@ -75,10 +75,12 @@ def build(target: Target, trials: Trials, draws: int, width: float = 1.0) -> Ban
     """Predict one participant's trials from about `draws` scores, `width` priors wide."""
     draws = min(draws, _most_draws(trials))
     halves = weights.normal_halves(draws // 2, target.rule_size, np.asarray(target.problem.key))
-    scores = width * np.concatenate(halves)
+    scores = width * np.concatenate([weights.neighbours_together(half) for half in halves])
     size = min(FEWEST_DRAWS, max(1024, lanes(target.problem.footprint(trials))))
     offsets = map_chunks(_predict, (target, trials), scores, size=size, label="Building the bank")
-    typical = np.ma.masked_invalid(offsets[:_PILOT]).mean(0).filled(0.0).astype(offsets.dtype)
+    typical = (
+        np.ma.masked_invalid(offsets[:: draws // _PILOT]).mean(0).filled(0.0).astype(offsets.dtype)
+    )
     offsets -= typical
     return jax.device_put(Bank(scores, typical, offsets))
 
@@ -89,6 +91,8 @@ def screen(target: Target, bank: Bank, trials: Trials) -> Array:
     σ is taken at its best for each draw, and φ at its best for each participant.
     """
 
+    pilot = bank.offsets[:: len(bank.offsets) // _PILOT]
+
     def rough(squares: Array, pairing: Pairing) -> Array:
         sd = target.guess_sd(squares, pairing)
         value = -pairing.scored.sum() * jnp.log(sd) - squares / (2 * sd**2)
@@ -98,7 +102,7 @@ def screen(target: Target, bank: Bank, trials: Trials) -> Array:
         """The squared innovations as a constant, plus coefficients of a draw's features."""
         pairing = pair_up(trials, target.problem.settings)
         response = noise.residuals(bank.typical, trials, target.problem.settings)
-        residuals = response - pairing.scored * bank.offsets[:_PILOT]
+        residuals = response - pairing.scored * pilot
         phis, squares = jax.vmap(target.guess_autocorrelation, (0, None))(residuals, pairing)
         phi = phis[jnp.argmax(rough(squares, pairing))]
         diagonal = pairing.diagonal(phi)
@@ -113,7 +117,7 @@ def screen(target: Target, bank: Bank, trials: Trials) -> Array:
             for index, feature in enumerate(features)
         )
 
-    constants, coefficients, pairings = vectorize(expand, trials, _PILOT * bank.typical.size)
+    constants, coefficients, pairings = vectorize(expand, trials, pilot.size)
     tile = min(len(bank.offsets), 8 * lanes(bank.typical.size))
     squares = jax.lax.map(against, bank.offsets.reshape(-1, tile, *bank.typical.shape))
     return jax.vmap(rough)(squares.swapaxes(0, 1).reshape(len(constants), -1), pairings)

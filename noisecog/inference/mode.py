@@ -1,6 +1,6 @@
 """The posterior's mode: many starts per participant, raced against each other."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -42,10 +42,9 @@ def climb(target: Target, trials: Trials, starts: np.ndarray) -> Mode:
     A start stops when it converges, falls hopelessly behind, or meets a better one.
     """
     people, count, size = starts.shape
-    points = starts.reshape(people * count, size).copy()
-    fresh = jax.device_get(_init(points[0]))
-    runners = _Runner(points, jax.tree.map(lambda x: np.repeat(x[None], len(points), 0), fresh))
-    runners = runners._replace(state=runners.state._replace(point=points.copy()))
+    points: Any = starts.reshape(people * count, size).copy()
+    fresh = jax.tree.map(lambda x: np.repeat(np.asarray(x)[None], len(points), 0), _init(points[0]))
+    runners = _Runner(points, fresh._replace(point=points.copy()))
     chunk = chunk_size(_footprint(target, trials), on_a_cpu=lanes(_footprint(target, trials)))
 
     active, params = np.ones((people, count), bool), None

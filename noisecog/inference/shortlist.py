@@ -19,7 +19,7 @@ from noisecog.inference.bank import Bank, screen
 from noisecog.inference.summary import Posterior, assess, summarize
 from noisecog.inference.target import Target
 
-_LENGTH = 2048  # Per half.
+_LENGTH = SEEDS  # Per half. The shortlist is also where the adaptive sampler starts.
 _TEMPERED_SIZE = 128
 _FLATTENING = 0.9  # Covers the errors of the rough likelihoods.
 
@@ -72,5 +72,4 @@ def _score_one(
     distinct = jnp.cumsum(jnp.diff(chosen, prepend=chosen[0]) > 0)
     merged = jax.ops.segment_sum(jax.nn.softmax(log_weights), distinct, len(chosen), True)
     quality = quality._replace(effective_draws=weights.effective_size(merged))
-    seeds = scores.reshape(2, _LENGTH, -1)[:, :: _LENGTH // SEEDS]
-    return summarize(target, draws, log_weights, quality), seeds
+    return summarize(target, draws, log_weights, quality), scores.reshape(2, _LENGTH, -1)

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from noisecog.core import noise
 from noisecog.core.declarations import Parameter
@@ -136,8 +137,13 @@ class Target:
         centres, scales = [self.centre[: self.rule_size]], [self.scale[: self.rule_size]]
         for index, parameter in enumerate(self.free_noise, start=self.rule_size):
             estimate, variance = estimates[parameter.name]
-            place, slope = jax.jvp(self.problem.transform(parameter).inv, (estimate,), (1.0,))
-            from_data, from_prior = 1 / (variance * slope**2), self.scale[index] ** -2
+            # Likely values, mapped across. Near a bound the map is far from straight.
+            ends = self._keep_plausible(
+                parameter, estimate + jnp.sqrt(variance) * np.array([-2, 2])
+            )
+            low, high = self.problem.transform(parameter).inv(ends)
+            place, from_data = (low + high) / 2, 1 / (((high - low) / 4) ** 2 + 1e-12)
+            from_prior = self.scale[index] ** -2
             precision = from_data + from_prior
             centres.append(
                 ((from_data * place + from_prior * self.centre[index]) / precision)[None]
@@ -148,7 +154,7 @@ class Target:
 
 
 # In prior scales. φ stops early because its transform steepens without limit near the bounds.
-_REACH = {noise.SD.name: 10.0, noise.AUTOCORRELATION.name: 3.0}
+_REACH = {noise.SD.name: 10.0, noise.AUTOCORRELATION.name: 4.5}
 # Importance sampling forgives a proposal that is too wide, but not one that is too narrow.
 _CAUTION = 1.15
 
@@ -165,5 +171,5 @@ def make_target(problem: Problem) -> Target:
 
 
 @compiled
-def _log_priors(problem: Problem, grid: Array) -> Array:
+def _log_priors(problem: Problem, grid: ArrayLike) -> Array:
     return jax.vmap(lambda value: problem.log_prior(jnp.full(problem.size, value)))(grid)

@@ -12,7 +12,10 @@ _COOLING = 0.7
 
 
 def uniform_points(count: int, dimensions: int, stream: Stream = 0) -> np.ndarray:
-    """Scrambled Sobol points in the unit cube. Different streams are independent."""
+    """Scrambled Sobol points in the unit cube. Different streams are independent.
+
+    Reorder them before resampling: a regular stride through Sobol's order is far from uniform.
+    """
     return qmc.Sobol(dimensions, rng=np.random.default_rng(stream)).random(count)
 
 
@@ -20,6 +23,15 @@ def normal_halves(count: int, dimensions: int, stream: Stream = 0) -> np.ndarray
     """Two independent sets of standard normal Sobol points, shaped (2, count, dimensions)."""
     halves = [uniform_points(count, dimensions, np.append(stream, half)) for half in (1, 2)]
     return special.ndtri(np.clip(halves, 1e-9, 1 - 1e-9))
+
+
+def neighbours_together(scores: np.ndarray) -> np.ndarray:
+    """Normal scores along a Z-shaped curve, where systematic resampling is also stratified."""
+    places, cell = special.ndtr(scores), np.zeros(len(scores), int)
+    for bit in range(20):
+        level, axis = divmod(bit, scores.shape[1])
+        cell = 2 * cell + (places[:, axis] * 2 ** (level + 1)).astype(int) % 2
+    return scores[np.argsort(cell)]
 
 
 def effective_size(weights: Array) -> Array:

@@ -106,7 +106,8 @@ def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.
     for rank in sorted(ranks):
         name, misfit = ranked["participant"].iloc[rank], ranked["misfit"].iloc[rank]
         printable = "".join(filter(str.isprintable, str(name)))[:24]
-        title = f"Participant {printable}: error {number(misfit)}, rank {len(ranked) - rank} of {len(ranked)}"
+        place = f"rank {len(ranked) - rank} of {len(ranked)}"
+        title = f"Participant {printable}: error {number(misfit)}, {place}"
         own = trials[trials["participant"] == name].sort_values(["block", "trial"])
         examples.append((title, own[:_LONGEST_SERIES]))
     return examples

@@ -6,13 +6,13 @@ from typing import Any
 import jinja2
 
 
-def number(value: Any) -> str:
-    """A number to about three figures, a dash for none, and anything else as it is."""
+def number(value: Any, figures: int = 3) -> str:
+    """A number to a few figures, a dash for none, and anything else as it is."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if not isinstance(value, float):
         return str(value)
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:,.0f}" if 10**figures <= abs(value) < 1e9 else f"{value:.{figures}g}"
 
 
 def render(template: str, **content: Any) -> str:

@@ -86,7 +86,7 @@ class Setup:
             }
 
     def restore(self, columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """The model's output in float64 and the data's units, with fixed values exactly as given."""
+        """A model's output in float64 and the data's units. Fixed values are exactly as given."""
         unit_of, fixed = self.problem.model.unit_of, self.choices.fixed
         return {
             name: np.broadcast_to(fixed[name], np.shape(x)).copy()

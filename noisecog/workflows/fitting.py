@@ -48,7 +48,10 @@ def fit(choices: Choices, data: Data, columns: Mapping[str, str]) -> FitResult:
     except InputError as error:
         raise InputError(f"{', '.join(s.name for s in table.sources)}: {error}") from None
     for parameter in model.parameters:
-        if np.shape(choices.fixed.get(parameter.name)) not in ((), setup.problem.shape(parameter)):
+        if np.shape(choices.fixed.get(parameter.name, 0.0)) not in (
+            (),
+            setup.problem.shape(parameter),
+        ):
             raise InputError(f"{parameter.name} can be fixed only at one value for everyone.")
 
     fitted = [_fit_piece(setup, layout, piece) for piece in _pieces(setup, layout)]

@@ -107,7 +107,10 @@ def save(result: Result, folder: Path, pages: Mapping[str, str], overwrite: bool
             table = getattr(result, name)
             write_csv(table, scratch / f"{name}.csv")
             table.to_parquet(scratch / f"{name}.parquet", index=False)
-        for name, text in {**pages, RUN: json.dumps(result.run, indent=2) + "\n"}.items():
+        for name, text in {
+            **pages,
+            RUN: json.dumps(result.run, indent=2, ensure_ascii=False) + "\n",
+        }.items():
             (scratch / name).write_text(text, encoding="utf-8")
         # Another run may have finished here in the meantime.
         check_destination(folder, type(result), overwrite)

@@ -58,7 +58,7 @@ def grid(params: Params, settings: Settings) -> tuple[Array, Array]:
     size, low, high = settings["grid_size"], settings["variance_min"], settings["variance_max"]
     means = jnp.array([params["volatility_mean"], params["stochasticity_mean"]])
     dispersions = jnp.array([params["volatility_dispersion"], params["stochasticity_dispersion"]])
-    shares = jax.vmap(lambda *shape: beta_quantiles(*shape, count=size))(means, dispersions)
+    shares = jax.vmap(beta_quantiles, (0, 0, None))(means, dispersions, size)
     volatilities, stochasticities = low + (high - low) * shares
     return jnp.repeat(volatilities, size), jnp.tile(stochasticities, size)
 
@@ -114,7 +114,7 @@ _eighth_root.defjvps(lambda tangent, root, x: tangent * (root / (8 * x)))
 def _sample_sd(values: Array) -> Array:
     """Its gradient stays finite where all values are equal, as when no cell expects an outcome."""
     variance = values.var(ddof=1)
-    varies = variance > 1e-30
+    varies = variance > 1e8 * jnp.finfo(variance.dtype).tiny
     return jnp.where(varies, jnp.sqrt(jnp.where(varies, variance, 1.0)), 0.0)
 
 

@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+import noisecog
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and reference values, which is not part of the project."""
+    folder = Path(os.environ.get("NOISECOG_SHARED", ROOT.parent / "shared"))
+    if not (folder / "reference").is_dir():
+        pytest.skip("no human data or reference values: set NOISECOG_SHARED to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    return lambda name: pd.read_csv(shared / "reference" / "learning" / f"{name}.csv")
+
+
+@pytest.fixture(scope="session")
+def bird(shared):
+    return pd.read_csv(shared / "data" / "bird" / "trials.csv.gz")
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    """Sixteen agents on the bird task. Fits of this shape share their compiled code."""
+    return noisecog.simulate("cbf", 16)
+
+
+@pytest.fixture(scope="session")
+def fitted(cohort, tmp_path_factory):
+    return noisecog.fit("cbf", cohort, out=tmp_path_factory.mktemp("fit"))
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run the command line in this process and a scratch folder: (status, stdout, stderr)."""
+    from noisecog.cli import app, cache
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cache, "use_compilation_cache", lambda: None)
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["noisecog", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            app.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+import threading
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from noisecog.engine import batch
+from noisecog.engine.compiler import compiled
+from noisecog.engine.keys import keys_for
+from noisecog.engine.progress import listening
+
+scaled = compiled(lambda factor, items: {"product": factor * items[0], "sum": items[1].sum(1)})
+
+
+@given(st.integers(1, 70))
+def test_chunks_give_one_result_per_item_in_order(count):
+    first, second = np.arange(count), np.ones((count, 3)) * np.arange(count)[:, None]
+    found = batch.map_chunks(scaled, 2, (first, second), size=8, label="")
+    np.testing.assert_array_equal(found["product"], 2 * first)
+    np.testing.assert_array_equal(found["sum"], 3 * first)
+
+
+@pytest.mark.parametrize("width", [1, 4, 64])
+def test_vectorize_equals_vmap_whatever_the_width(width):
+    items = jnp.arange(22.0).reshape(11, 2)
+    found = batch.vectorize(jnp.cumsum, items, batch.budget() // width)
+    np.testing.assert_array_equal(found, np.cumsum(items, axis=1))
+
+
+def test_a_program_compiles_once_for_any_number_of_items():
+    chex.clear_trace_counter()
+    program = compiled(chex.assert_max_traces(lambda shift, items: items + shift, n=1))
+    for count in (3, 40, 41):
+        assert len(batch.map_chunks(program, 1.0, np.zeros(count), size=8, label="")) == count
+
+
+def test_all_workers_run_at_once(monkeypatch):
+    monkeypatch.setattr(batch, "workers", lambda: 3)
+    meeting = threading.Barrier(3, timeout=30)
+
+    def program(_, items):
+        if items[0]:
+            meeting.wait()
+        return items
+
+    assert batch.map_chunks(program, None, np.arange(4), size=1, label="").tolist() == [0, 1, 2, 3]
+
+
+def test_workers_inherit_64_bit_mode():
+    items = np.full(20, 1 + 1e-12)
+    with jax.enable_x64(True):
+        found = batch.map_chunks(compiled(lambda one, x: x - one), 1.0, items, size=2, label="")
+    np.testing.assert_allclose(found, 1e-12, rtol=1e-3)
+
+
+def test_progress_accounts_for_every_item():
+    heard = []
+    with listening(lambda *event: heard.append(event)):
+        batch.map_chunks(lambda _, items: items, None, np.zeros(10), size=4, label="Work")
+    assert heard == [("Work", 10, 0), ("Work", 0, 4), ("Work", 0, 4), ("Work", 0, 2)]
+
+
+def test_keys_follow_identity_seed_and_purpose():
+    keys = keys_for(0, "fit", ["a", "007", 7])
+    np.testing.assert_array_equal(keys[::-1], keys_for(0, "fit", ["7", "007", "a"]))
+    others = [keys_for(1, "fit", ["a"]), keys_for(0, "agent", ["a"])]
+    assert len(np.unique(np.vstack([keys, *others]), axis=0)) == 5
+
+
+def test_the_root_and_the_command_line_import_without_jax():
+    code = "import sys, noisecog.cli.app; assert not {'jax', 'pandas'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_using_noisecog_changes_no_jax_setting():
+    code = (
+        "import jax; before = dict(jax.config.values); import noisecog;"
+        "noisecog.simulate('cbf', 1, trials=3);"
+        "assert before.items() <= dict(jax.config.values).items()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
