@@ -59,9 +59,8 @@ def sample_people(table: pd.DataFrame, count: int) -> tuple[np.ndarray, np.ndarr
 
 def time_baseline(table: pd.DataFrame, count: int) -> tuple[float, np.ndarray]:
     """Measure and print the baseline on `count` people."""
-    print(
-        f"{platform.machine()}, {workers()} cores, Python {platform.python_version()}, JAX {version('jax')}"
-    )
+    software = f"Python {platform.python_version()}, JAX {version('jax')}"
+    print(f"{platform.machine()}, {workers()} cores, {software}")
     seconds, lowest = baselines.numpy_and_scipy(*sample_people(table, count)[1:])
     print(f"Baseline: {seconds:.2f} s a person, over {count} people", flush=True)
     return seconds, lowest

@@ -97,6 +97,7 @@ BAD = {
     "line 4: duplicate trial .participant Zoë, block 1, trial 1.*line 2": CLEAN.replace(
         "2,1,", "1,1,"
     ),
+    "line 7: participant 'Total' marks a summary row": CLEAN + "Total,6,6,188,199\n",
     "not a text file": bytes(range(256)),
     "limits are 100,000 trials": CLEAN + "7,1,2,1,1\n7,1,900000,1,1\n",
 }

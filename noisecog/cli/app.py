@@ -1,5 +1,6 @@
 """The commands. Nothing heavy is imported until one of them runs."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -174,6 +175,8 @@ def _execute(command: str, **options: Any) -> None:
 
 def main() -> None:
     """Exit with status 2 on bad input, and 1 when the system fails, as on a full disk."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show μ and σ.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="noisecog")
     except (InputError, OSError) as error:

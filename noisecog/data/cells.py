@@ -8,6 +8,7 @@ from noisecog.core.errors import InputError
 from noisecog.data.source import Source
 
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
+_SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _PLAIN_INTEGER = r"0|-?[1-9]\d{0,17}"
@@ -33,7 +34,10 @@ def labels(source: Source, cells: pd.Series) -> pd.Series:
         return pd.Series(whole_if_possible(cells.to_numpy()))
     if source.is_text and pd.Series(cells.unique()).str.fullmatch(_PLAIN_INTEGER).all():
         return pd.Series(pa.array(cells).cast(pa.int64()).to_numpy())
-    return cells.astype("str")
+    text = cells.astype("str")
+    is_summary = text.str.lower().isin(_SUMMARIES) & ~text.duplicated(keep=False)
+    _refuse(source, cells, is_summary.to_numpy(), "marks a summary row, which is no trial")
+    return text
 
 
 def carried(source: Source, cells: pd.Series) -> pd.Series:

@@ -34,6 +34,7 @@ def gauss_newton(initial_radius: float = 1.5) -> optax.GradientTransformationExt
     curvature, such as JᵀJ. If `point` was no improvement, the update returns to the best point and
     takes a shorter step, so read the result from `state.point`.
 
+    >>> import jax
     >>> optimizer, point = gauss_newton(), jnp.zeros(2)
     >>> state = optimizer.init(point)
     >>> for _ in range(4):
