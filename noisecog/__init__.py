@@ -11,21 +11,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from noisecog.api.catalogue import list_models
     from noisecog.api.config import run
-    from noisecog.api.verbs import demo, fit, simulate, simulate_arrays
+    from noisecog.api.fitting import demo, fit
+    from noisecog.api.long_runs import merge
+    from noisecog.api.recovering import recover
+    from noisecog.api.simulating import simulate, simulate_arrays
     from noisecog.core.errors import InputError
     from noisecog.models import get_model
-    from noisecog.workflows.results import FitResult, load
+    from noisecog.workflows.folders import load
+    from noisecog.workflows.results import FitResult, RecoveryResult
 
 __version__ = "0.1.0"
 
 __all__ = [
     "FitResult",
     "InputError",
+    "RecoveryResult",
     "demo",
     "fit",
     "get_model",
     "list_models",
     "load",
+    "merge",
+    "recover",
     "run",
     "simulate",
     "simulate_arrays",
@@ -35,14 +42,17 @@ __all__ = [
 _HOMES = {
     "FitResult": "workflows.results",
     "InputError": "core.errors",
-    "demo": "api.verbs",
-    "fit": "api.verbs",
+    "RecoveryResult": "workflows.results",
+    "demo": "api.fitting",
+    "fit": "api.fitting",
     "get_model": "models",
     "list_models": "api.catalogue",
-    "load": "workflows.results",
+    "load": "workflows.folders",
+    "merge": "api.long_runs",
+    "recover": "api.recovering",
     "run": "api.config",
-    "simulate": "api.verbs",
-    "simulate_arrays": "api.verbs",
+    "simulate": "api.simulating",
+    "simulate_arrays": "api.simulating",
 }
 
 

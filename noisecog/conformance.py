@@ -18,7 +18,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from noisecog.api.verbs import fit, simulate, simulate_arrays
+from noisecog.api.fitting import fit
+from noisecog.api.simulating import simulate, simulate_arrays
 from noisecog.core import noise
 from noisecog.core.model import Model
 from noisecog.core.problem import Problem
@@ -46,7 +47,7 @@ class _Example(NamedTuple):
 def _example(model: Model) -> _Example:
     choices, agents = choose(model, {}, with_task=True), np.arange(1, _AGENTS + 1)
     task = design.from_task(choices, agents)
-    setup = choices.resolve(task.rows)
+    setup = choices.resolve(task.rows())
     played = simulation.play(setup, task, agents)
     trials = {c.name: played.columns[c.name] for c in (*model.inputs, *model.responses)}
     trials["present"] = task.trials["present"][task.turns(agents)]

@@ -32,12 +32,14 @@ def progress_bars(wanted: bool | None) -> Iterator[None]:
         console=console,
         refresh_per_second=5,
     )
-    stages: dict[str, tuple[TaskID, int]] = {}
+    stages: dict[str, TaskID] = {}
 
     def update(label: str, planned: int, finished: int) -> None:
-        task, total = stages.get(label) or (bars.add_task(label), 0)
-        stages[label] = task, total + planned
-        bars.update(task, total=total + planned, advance=finished)
+        if label not in stages:
+            stages[label] = bars.add_task(label)
+        if planned:  # A stage comes round again for each piece of a long run.
+            bars.reset(stages[label], total=planned)
+        bars.advance(stages[label], finished)
 
     with bars, listening(update):
         yield

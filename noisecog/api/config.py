@@ -7,21 +7,26 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import verbs
+from noisecog.api import fitting, long_runs, recovering, simulating
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.csv_file import read_text
 
 _VERBS: dict[str, Callable[..., Any]] = {
-    "demo": verbs.demo,
-    "simulate": verbs.simulate,
-    "fit": verbs.fit,
+    "demo": fitting.demo,
+    "simulate": simulating.simulate,
+    "fit": fitting.fit,
+    "recover": recovering.recover,
+    "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
+_PATHS = ("data", "design", "folders", "out", "agents_from")
+_TEXTS = ("model", "fit_model", "out", "agents_from", "preset", "shard", "coordinator", "process")
+_TABLES = (*_ARGUMENT_OF, "simulate_with", "fit_with", "sweep")
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
-    **dict.fromkeys(("model", "out", "preset"), (str, "text in quotes")),
-    **dict.fromkeys(("data", "design"), ((str, list), "a path in quotes, or a list of them")),
-    **dict.fromkeys(_ARGUMENT_OF, (dict, "a table of name = value lines")),
-    **dict.fromkeys(("overwrite", "progress"), (bool, "true or false")),
+    **dict.fromkeys(_PATHS, ((str, list), "a path in quotes, or a list of them")),
+    **dict.fromkeys(_TEXTS, (str, "text in quotes")),
+    **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
+    **dict.fromkeys(("overwrite", "progress", "modes"), (bool, "true or false")),
 }
 
 
@@ -45,8 +50,10 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
             raise InputError(
                 f'it needs a line such as command = "fit". Choices: {", ".join(_VERBS)}.'
             )
+        # Options may be spelt as on the command line, with hyphens.
+        options = {key.replace("-", "_"): value for key, value in options.items()}
         options = {key: _check(key, value, path.parent) for key, value in options.items()}
-        if "out" not in options | overrides and command in _VERBS.keys() - {"demo"}:
+        if "out" not in options | overrides and command in _VERBS.keys() - {"demo", "merge"}:
             raise InputError(f"{command} needs out.")
         return call(command, options | overrides)
     except InputError as error:
@@ -78,7 +85,7 @@ def _check(key: str, value: Any, folder: Path) -> Any:
     expected, wording = _TYPES.get(key, (object, ""))
     if not isinstance(value, expected):
         raise InputError(f"{key} must be {wording}, not {value!r}.")
-    if key not in ("data", "design", "out"):
+    if key not in _PATHS:
         return value
     if isinstance(value, list):
         return [_check(key, item, folder) for item in value]

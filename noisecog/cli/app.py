@@ -11,7 +11,7 @@ import noisecog
 from noisecog.core.errors import InputError
 
 app = typer.Typer(
-    help="Simulate and fit models of noise in cognition, many agents at once.",
+    help="Simulate, fit and recover models of noise in cognition, many agents at once.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -45,6 +45,33 @@ Priors = Annotated[
 Columns = Annotated[
     list[str] | None,
     _pairs("--column", "ROLE=HEADER", "A column with another name, such as response=bucket."),
+]
+
+
+_CLUSTERS = "Job arrays and clusters"
+Shard = Annotated[
+    str | None,
+    typer.Option(
+        metavar="I/N",
+        help="Do one part of the work, for `merge` to join.",
+        rich_help_panel=_CLUSTERS,
+    ),
+]
+Coordinator = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        help="Share the work among processes that meet here.",
+        rich_help_panel=_CLUSTERS,
+    ),
+]
+Process = Annotated[
+    str | None,
+    typer.Option(
+        metavar="I/N",
+        help="Which of them this is, from 0, unless the cluster can tell.",
+        rich_help_panel=_CLUSTERS,
+    ),
 ]
 
 
@@ -123,10 +150,72 @@ def fit(
     priors: Priors = None,
     columns: Columns = None,
     overwrite: Overwrite = False,
+    shard: Shard = None,
+    coordinator: Coordinator = None,
+    process: Process = None,
 ) -> None:
     """Fit a model to every participant, and write the estimates and a report."""
     common = _common(seed, preset, values, priors, columns, overwrite)
+    common |= _given(shard=shard, coordinator=coordinator, process=process)
     _execute("fit", model=model, data=data, out=out, **common)
+
+
+@app.command()
+def recover(
+    model: ModelName,
+    out: Folder,
+    agents: Annotated[int, typer.Option(metavar="N", help="How many agents a condition.")] = 1000,
+    design: Design = None,
+    agents_from: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy the people of an earlier fit.")
+    ] = None,
+    simulate_with: Annotated[
+        list[str] | None,
+        _pairs(
+            "--simulate-with",
+            "NAME=VALUE",
+            'For the agents alone: a value, or a range such as "noise_sd=uniform(2, 9)".',
+        ),
+    ] = None,
+    fit_with: Annotated[
+        list[str] | None,
+        _pairs("--fit-with", "NAME=VALUE", "For the fit alone: a value or a prior."),
+    ] = None,
+    fit_model: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Fit another model than was simulated.")
+    ] = None,
+    sweep: Annotated[
+        list[str] | None, _pairs("--sweep", "NAME=A,B", "Try each value, as in trials=25,50,100.")
+    ] = None,
+    modes: Annotated[bool, typer.Option("--modes", help="Find each agent's mode too.")] = False,
+    seed: Seed = 0,
+    preset: Preset = None,
+    values: Values = None,
+    priors: Priors = None,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+    shard: Shard = None,
+    coordinator: Coordinator = None,
+    process: Process = None,
+) -> None:
+    """Simulate agents and fit them, to learn which parameters a design can measure."""
+    options = _common(seed, preset, values, priors, columns, overwrite)
+    options |= _tables(simulate_with=simulate_with, fit_with=fit_with, sweep=sweep)
+    options |= _given(design=design, agents_from=agents_from, fit_model=fit_model, modes=modes)
+    options |= _given(shard=shard, coordinator=coordinator, process=process)
+    _execute("recover", model=model, out=out, agents=agents, **options)
+
+
+@app.command()
+def merge(
+    folders: Annotated[list[Path], typer.Argument(help="Where the shards were written.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, the first of those folders.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Join the shards of a fit or a recovery study, or name those that are missing."""
+    _execute("merge", folders=folders, out=out, overwrite=overwrite)
 
 
 @app.command()
@@ -134,22 +223,33 @@ def run(
     config: Annotated[Path, typer.Argument(help="A TOML file with a command and its options.")],
     out: Annotated[Path | None, typer.Option(help="Write here instead.")] = None,
     overwrite: Overwrite = False,
+    shard: Shard = None,
+    coordinator: Coordinator = None,
+    process: Process = None,
 ) -> None:
     """Do what a config file says."""
     from noisecog.cli.cache import use_compilation_cache
     from noisecog.cli.printing import show_outcome
 
     use_compilation_cache()
-    overrides = {name: x for name, x in (("out", out), ("overwrite", overwrite)) if x}
+    overrides = _given(out=out, overwrite=overwrite)
+    overrides |= _given(shard=shard, coordinator=coordinator, process=process)
     show_outcome(noisecog.run(config, **overrides))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: x for name, x in options.items() if x is not None and x is not False}
 
 
 def _common(
     seed: int, preset: str | None, values: Values, priors: Priors, columns: Columns, overwrite: bool
 ) -> dict[str, Any]:
-    pairs = {"set": values, "prior": priors, "column": columns}
-    tables = {option: _split(option, given or []) for option, given in pairs.items()}
+    tables = _tables(set=values, prior=priors, column=columns)
     return {"seed": seed, "preset": preset, "overwrite": overwrite, **tables}
+
+
+def _tables(**pairs: list[str] | None) -> dict[str, dict[str, str]]:
+    return {name: _split(name.replace("_", "-"), given or []) for name, given in pairs.items()}
 
 
 def _split(option: str, pairs: list[str]) -> dict[str, str]:
@@ -180,5 +280,5 @@ def main() -> None:
     try:
         app(prog_name="noisecog")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print("Error:", error, *getattr(error, "__notes__", ()), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,5 +1,7 @@
 """What the commands print."""
 
+import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -31,12 +33,43 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
-    if not hasattr(result, "folder"):
+    from noisecog.workflows.results import FinishedShard, FitResult, Result
+
+    if isinstance(result, FinishedShard):
+        say(f"Finished shard {result.shard} in {result.folder}.")
+        return
+    if not isinstance(result, Result):
         say(f"Simulated {result['participant'].nunique():,} agents, {len(result):,} trials.")
         return
-    statuses = result.participants["status"].value_counts()
-    counts = "; ".join(f"{count:,} {status}" for status, count in statuses.items())
-    say(f"Fitted {result.run['model']} to {statuses.sum():,} participants: {counts}.")
+    if isinstance(result, FitResult):
+        _show_statuses(result, result.participants["status"].value_counts(), "participants")
+    else:
+        _show_recovery(result)
     for note in result.run["notes"]:
         say(f"Note: {note}")
-    say(f"Report: {result.folder / 'report.html'}")
+    say(f"Report: {Path(result.folder or '', 'report.html')}")
+
+
+def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:
+    counts = "; ".join(f"{count:,} {status}" for status, count in statuses.items())
+    say(f"Fitted {result.run['model']} to {statuses.sum():,} {noun}: {counts}.")
+
+
+def _show_recovery(result: Any) -> None:
+    statuses = result.statuses.groupby("status")["agents"].sum().sort_values(ascending=False)
+    _show_statuses(result, statuses, "agents")
+    summary, swept = result.summary, list(result.run["conditions"][0]["swept"])
+    if summary.empty:
+        return
+    if swept:
+        for _, rows in summary.groupby("condition"):
+            where = ", ".join(f"{name}={rows[name].iloc[0]}" for name in swept)
+            say(f"{where}: {'  '.join(f'{x:5.2f}' for x in rows['spearman'])}")
+        say(f"These are the rank correlations of {', '.join(summary['parameter'].unique())}.")
+    else:
+        measures = summary[["spearman", "bias", "rmse", "coverage"]].map(_figures)
+        show_table(summary[["parameter"]].join([measures, summary["measured"]]))
+
+
+def _figures(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.3g}"

@@ -21,9 +21,7 @@ from noisecog.core.values import POSITIVE, Number, read_value
 
 def logit_normal(mean: float, sd: float, low: float = 0.0, high: float = 1.0) -> Distribution:
     """A normal on the logit of a value's place between `low` and `high`."""
-    return dist.TransformedDistribution(
-        dist.Normal(mean, sd), [transforms.SigmoidTransform(), _stretch(low, high)]
-    )
+    return _of_logit(dist.Normal(mean, sd), low, high)
 
 
 class TanhNormal(Distribution):
@@ -57,10 +55,11 @@ class TanhNormal(Distribution):
 def unconstrain(prior: Distribution) -> tuple[Callable[[Array], Array], Any]:
     """A prior's log density on the unconstrained scale, and the transform from that scale."""
     if isinstance(prior, dist.TransformedDistribution) and (
-        prior.base_dist.support is constraints.real
+        prior.base_dist.support is constraints.real or isinstance(prior.base_dist, dist.Uniform)
     ):
         # Going through the transform and back would lose the far tails in float32.
-        return prior.base_dist.log_prob, transforms.ComposeTransform(prior.transforms)
+        of_base, to_base = unconstrain(prior.base_dist)
+        return of_base, transforms.ComposeTransform([to_base, *prior.transforms])
     transform = transforms.biject_to(prior.support)
 
     def log_density(unconstrained: Array) -> Array:
@@ -94,6 +93,14 @@ def _stretch(low: float, high: float) -> Any:
     return transforms.AffineTransform(low, high - low, domain=constraints.unit_interval)
 
 
+def _of_logit(logit: Distribution, low: float, high: float) -> Distribution:
+    return dist.TransformedDistribution(logit, [transforms.SigmoidTransform(), _stretch(low, high)])
+
+
+def _logit_uniform(allowed: Number, low: float, high: float) -> Distribution:
+    return _of_logit(_uniform(allowed, low, high), allowed.low, allowed.high)
+
+
 def _uniform(allowed: Number, low: float, high: float) -> Distribution:
     if low >= high:
         raise InputError("low must be below high.")
@@ -111,11 +118,13 @@ def _stretched_beta(allowed: Number, a: float, b: float) -> Distribution:
     return dist.TransformedDistribution(dist.Beta(a, b), _stretch(allowed.low, allowed.high))
 
 
+_ENDS = {"low": Number(), "high": Number()}
 _MEAN_AND_SD = {"mean": Number(), "sd": POSITIVE}
 _FAMILIES: dict[str, tuple[dict[str, Number], Callable[..., Distribution]]] = {
-    "uniform": ({"low": Number(), "high": Number()}, _uniform),
+    "uniform": (_ENDS, _uniform),
     "normal": (_MEAN_AND_SD, _cut_normal),
     "logit_normal": (_MEAN_AND_SD, lambda to, mean, sd: logit_normal(mean, sd, to.low, to.high)),
+    "logit_uniform": (_ENDS, _logit_uniform),
     "log_normal": (_MEAN_AND_SD, lambda _, mean, sd: dist.LogNormal(mean, sd)),
     "half_normal": ({"sd": POSITIVE}, lambda _, sd: dist.HalfNormal(sd)),
     "beta": ({"a": POSITIVE, "b": POSITIVE}, _stretched_beta),

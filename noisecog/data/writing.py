@@ -1,10 +1,12 @@
 """Writing files so that none is ever half-written or silently replaced."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +14,7 @@ import pyarrow.csv
 
 from noisecog.core.errors import InputError
 
+Out = str | os.PathLike[str] | None
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 
 
@@ -36,13 +39,14 @@ def check_csv_path(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def staged(folder: Path, last: str | None = None) -> Iterator[Path]:
+def staged(folder: Path, last: str | None = None, inside: Path | None = None) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only if the block succeeds.
 
     The file `last` vouches for the others: an old one goes before they move, and it comes after.
+    The scratch folder lies in `folder` or, on the same disk, `inside` another.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=inside or folder) as scratch:
         yield Path(scratch)
         files = sorted(Path(scratch).iterdir(), key=lambda file: file.name == last)
         for file in files:
@@ -62,6 +66,19 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     options = pyarrow.csv.WriteOptions(quoting_header="none" if plain_header else "needed")
     with pa.output_stream(path) as stream:
         pyarrow.csv.write_csv(table, stream, options)
+
+
+def write_json(content: Any, path: Path) -> None:
+    """For people to read too."""
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    """What `write_json` wrote."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: damaged ({error}).") from None
 
 
 def _as_cells(column: pd.Series) -> pd.Series:

@@ -2,8 +2,9 @@
 
 Two levels do the work. Inside a compiled program, `vectorize` takes as many items side by side as
 fit in a core's cache, or as fill an accelerator. Outside, `map_chunks` feeds that program chunks
-of one fixed shape from all cores. Working memory therefore does not grow with the batch, a program
-compiles once for any number of items, and results do not depend on the number of cores.
+of one fixed shape from all cores, and to all devices. Working memory therefore does not grow with
+the batch, a program compiles once for any number of items, and results do not depend on the number
+of cores or devices.
 """
 
 import os
@@ -15,7 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from noisecog.engine.compiler import on_cpu
+from noisecog.engine.compiler import devices, on_cpu, share, spread
 from noisecog.engine.progress import announce
 
 # A CPU wants a few arrays of this size to stay in its L2 cache.
@@ -50,6 +51,11 @@ def workers() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def breadth() -> int:
+    """How many times more than two cores this machine should be given to do at once."""
+    return min(max(workers() // 2, 1), 8) if on_cpu() else 8
+
+
 def vectorize(function: Callable[[Any], Any], items: Any, footprint: int) -> Any:
     """`vmap` for use inside a program, over `lanes(footprint)` items at a time."""
     count, width = _count(items), lanes(footprint)
@@ -77,14 +83,15 @@ def map_chunks(
         program: A compiled function that maps a chunk of items to a chunk of results.
         shared: What every call needs. It moves to the device once.
         items: A tree of NumPy arrays with the same, non-zero, first dimension.
-        size: Items per chunk. The last chunk is filled up with repeats.
+        size: Items per chunk and device. The last chunk is filled up with repeats.
         label: What the progress display calls this work.
 
     Returns:
         A tree of NumPy arrays with one row per item.
     """
-    count = _count(items)
-    shared = jax.device_put(shared)
+    count, shared, width = _count(items), share(shared), len(devices())
+    if width > 1:
+        program, size = spread(program, devices()), size * width
     # JAX keeps these two per thread.
     x64, device = jax.enable_x64.value, jax.default_device.value
 
@@ -103,7 +110,7 @@ def map_chunks(
         put(results, slice(start, start + kept), take(chunk, slice(kept)))
         return kept
 
-    with ThreadPoolExecutor(workers()) as pool:
+    with ThreadPoolExecutor(max(workers() // width, 2) if width > 1 else workers()) as pool:
         for kept in pool.map(finish, range(0, count, size)):
             announce(label, finished=kept)
     return results

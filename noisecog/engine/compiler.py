@@ -1,4 +1,4 @@
-"""Compiling batch programs, without touching JAX's global settings."""
+"""Compiling batch programs and placing them on devices, without touching JAX's global settings."""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import jax
 import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,10 +18,22 @@ _CPU_OPTIONS = {
 }
 
 
+def devices() -> tuple[jax.Device, ...]:
+    """All of this process's devices, unless `jax.default_device` names one."""
+    chosen = jax.default_device.value
+    return (chosen,) if isinstance(chosen, jax.Device) else tuple(jax.local_devices(backend=chosen))
+
+
 def on_cpu() -> bool:
     """Whether programs run on the CPU rather than on an accelerator."""
-    device = jax.default_device.value
-    return getattr(device, "platform", device or jax.default_backend()) == "cpu"
+    return devices()[0].platform == "cpu"
+
+
+def share(tree: Any) -> Any:
+    """A copy of every array on each device. Arrays that are in place stay as they are."""
+    if len(devices()) == 1:
+        return jax.device_put(tree)
+    return jax.device_put(tree, NamedSharding(Mesh(devices(), "items"), PartitionSpec()))
 
 
 def float_type() -> np.dtype:
@@ -49,3 +62,21 @@ def compiled(function: Function) -> Function:
         return jitted(on_cpu())(*args)
 
     return cast(Function, program)
+
+
+@cache
+def spread(program: Callable[[Any, Any], Any], over: tuple[jax.Device, ...]) -> Callable[..., Any]:
+    """A compiled `program(shared, items)` that gives each device an equal part of the items.
+
+    Devices never talk to each other, so each computes just what it would alone.
+    """
+    whole, split = PartitionSpec(), PartitionSpec("items")
+    return compiled(
+        jax.shard_map(
+            program.__wrapped__,  # type: ignore[attr-defined]
+            mesh=Mesh(over, "items"),
+            in_specs=(whole, split),
+            out_specs=split,
+            check_vma=False,
+        )
+    )

@@ -16,11 +16,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.inference import mixture, weights
-from noisecog.inference.summary import Posterior, Quality, assess, summarize
+from noisecog.inference.summary import Case, Posterior, Quality, assess, summarize
 from noisecog.inference.target import Draw, Target
 
 SEEDS = 1024
@@ -54,24 +53,20 @@ class _State(NamedTuple):
     quality: Quality
 
 
-def refine(
-    target: Target, trials: Trials, keys: np.ndarray, seeds: np.ndarray
-) -> tuple[Posterior, np.ndarray]:
+def refine(target: Target, cases: Case, seeds: np.ndarray) -> tuple[Posterior, np.ndarray]:
     """Each participant's posterior, and seeds from which another attempt can go on."""
-    size = chunk_size(2 * _DRAWS * target.problem.footprint(trials), on_a_cpu=1)
-    items = trials, keys, seeds
-    return map_chunks(_refine_chunk, target, items, size=size, label="Adapting draws")
+    size = chunk_size(2 * _DRAWS * target.problem.footprint(cases.trials), on_a_cpu=1)
+    return map_chunks(_refine_chunk, target, (cases, seeds), size=size, label="Adapting draws")
 
 
 @compiled
-def _refine_chunk(target: Target, items: tuple[Trials, Array, Array]) -> tuple[Posterior, Array]:
-    footprint = 2 * _DRAWS * target.problem.footprint(items[0])
+def _refine_chunk(target: Target, items: tuple[Case, Array]) -> tuple[Posterior, Array]:
+    footprint = 2 * _DRAWS * target.problem.footprint(items[0].trials)
     return vectorize(lambda item: _refine_one(target, *item), items, footprint)
 
 
-def _refine_one(
-    target: Target, trials: Trials, key: Array, seeds: Array
-) -> tuple[Posterior, Array]:
+def _refine_one(target: Target, case: Case, seeds: Array) -> tuple[Posterior, Array]:
+    trials, key, truth = case
     width = mixture.uniforms_needed(target.size)
     evenly_spread = np.random.default_rng(0).permutation(weights.uniform_points(_DRAWS, width))
     shifts = jax.random.uniform(key, (_ROUNDS, 2, 1, width))
@@ -104,7 +99,7 @@ def _refine_one(
     unknown = Quality(jnp.zeros(()), jnp.zeros(()), jnp.array(False))
     state = jax.lax.while_loop(unfinished, play, _State(jnp.array(0), blank, seeds, unknown))
     _, draws, log_weights = state.history.pooled()
-    return summarize(target, draws, log_weights, state.quality), state.seeds
+    return summarize(target, draws, log_weights, state.quality, truth), state.seeds
 
 
 def _reseed(scores: Array, log_weights: Array) -> Array:

@@ -12,12 +12,14 @@ from noisecog.core.trials import Trials
 from noisecog.engine.batch import floor_power_of_two, put, take
 from noisecog.inference import adaptive, bank, mode, shortlist, starts, weights
 from noisecog.inference.mode import Mode
-from noisecog.inference.summary import FEWEST_DRAWS, Posterior, Quality
+from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality
 from noisecog.inference.target import Target
 
 _ATTEMPTS = 3
 _BANK_DRAWS_PER_MEMBER = 1024
 _BANK_DRAWS = (2**15, 2**17)
+# A small bank is enough for most, but a second one must repay its own compilation.
+_LARGE_GROUP, _LARGE_BANK_DRAWS = 2048, 2**18
 
 
 class Status(StrEnum):
@@ -61,54 +63,67 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitter:
-    """Fits batches of participants from one group. No one's result depends on the batch.
-
-    Attributes:
-        shared: The trials whose inputs the whole group saw, if it has any in common.
-        members: The size of the whole group, which decides how large a bank pays off.
-        with_mode: Whether a posterior comes with its mode.
-    """
+    """Fits batches of participants from one group. No one's result depends on the batch."""
 
     target: Target
     estimator: Estimator
-    shared: Trials | None = None
-    members: int = 1
+    group: bank.Group
     with_mode: bool = True
 
-    def __call__(self, trials: Trials, keys: np.ndarray) -> Estimates:
+    def __call__(self, cases: Case) -> Estimates:
         if self.estimator == "mode":
-            return Estimates(None, mode.climb(self.target, trials, self._starts(trials)))
-        posterior = self._posterior(trials, keys)
-        if not (self.with_mode and self.target.problem.model.differentiable):
+            return Estimates(
+                None, mode.climb(self.target, cases.trials, self._starts(cases.trials))
+            )
+        posterior = self._posterior(cases)
+        if not self.finds_mode:
             return Estimates(posterior, None)
-        return Estimates(posterior, mode.climb(self.target, trials, np.asarray(posterior.starts)))
+        found = mode.climb(self.target, cases.trials, np.asarray(posterior.starts))
+        return Estimates(posterior, found)
+
+    @property
+    def finds_mode(self) -> bool:
+        wanted = self.with_mode and self.target.problem.model.differentiable
+        return wanted or self.estimator == "mode"
 
     @cached_property
-    def _bank(self) -> bank.Bank:
-        assert self.shared is not None
+    def _banks(self) -> list[bank.Bank]:
+        """In the order in which they are tried."""
+        if self.group.shared is None:
+            return []
         if self.estimator == "mode":
-            return bank.build(self.target, self.shared, starts.BANK_DRAWS, starts.WIDTH)
-        worthwhile = floor_power_of_two(self.members * _BANK_DRAWS_PER_MEMBER)
-        return bank.build(self.target, self.shared, int(np.clip(worthwhile, *_BANK_DRAWS)))
+            return [bank.build(self.target, self.group, starts.BANK_DRAWS, starts.WIDTH)]
+        worthwhile = floor_power_of_two(self.group.size * _BANK_DRAWS_PER_MEMBER)
+        sizes = [int(np.clip(worthwhile, *_BANK_DRAWS))]
+        if self.group.size >= _LARGE_GROUP:
+            sizes = [_BANK_DRAWS[0], _LARGE_BANK_DRAWS]
+        possible = {min(size, bank.most_draws(self.group.shared)) for size in sizes}
+        return [bank.build(self.target, self.group, size) for size in sorted(possible)]
 
     def _starts(self, trials: Trials) -> np.ndarray:
-        if self.shared is None:
+        if not self._banks:
             return starts.from_prior(self.target, trials)
-        return starts.from_bank(self.target, self._bank, trials)
+        return starts.from_bank(self.target, self._banks[0], trials)
 
-    def _posterior(self, trials: Trials, keys: np.ndarray) -> Posterior:
-        if self.shared is None:
-            from_prior = weights.normal_halves(adaptive.SEEDS, self.target.size)
-            seeds = np.broadcast_to(from_prior, (len(keys), *from_prior.shape))
-            posterior, seeds = adaptive.refine(self.target, trials, keys, seeds)
-        else:
-            posterior, seeds = shortlist.score(self.target, self._bank, trials, keys)
-        for attempt in range(1, _ATTEMPTS + 1):
-            rows = np.flatnonzero(_needs_more(posterior.quality))
-            if rows.size:
-                fresh_keys = keys[rows] ^ np.uint32(attempt)
-                refined = adaptive.refine(self.target, take(trials, rows), fresh_keys, seeds[rows])
-                put((posterior, seeds), rows, refined)
+    def _posterior(self, cases: Case) -> Posterior:
+        """Everyone gets the first source of draws, and the next for as long as they need more."""
+        sources = [*self._banks, *[None] * _ATTEMPTS]
+        from_prior = weights.normal_halves(adaptive.SEEDS, self.target.size)
+        rows = np.arange(len(cases.key))
+        seeds = np.broadcast_to(from_prior, (len(rows), *from_prior.shape))
+        for attempt, source in enumerate(sources):
+            batch = take(cases, rows)._replace(key=cases.key[rows] ^ np.uint32(attempt))
+            if source is None:
+                latest, seeds = adaptive.refine(self.target, batch, seeds)
+            else:
+                latest, seeds = shortlist.score(self.target, source, batch)
+            if attempt == 0:
+                posterior = latest
+            put(posterior, rows, latest)
+            again = _needs_more(latest.quality)
+            if not again.any():
+                break
+            rows, seeds = rows[again], seeds[again]
         return posterior
 
 

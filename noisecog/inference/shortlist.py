@@ -10,13 +10,12 @@ import numpy as np
 from jax import Array
 from jax.scipy.stats import norm
 
-from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.inference import weights
 from noisecog.inference.adaptive import SEEDS
-from noisecog.inference.bank import Bank, screen
-from noisecog.inference.summary import Posterior, assess, summarize
+from noisecog.inference.bank import Bank, rough_log_likelihood, screen
+from noisecog.inference.summary import Case, Posterior, assess, summarize
 from noisecog.inference.target import Target
 
 _LENGTH = SEEDS  # Per half. The shortlist is also where the adaptive sampler starts.
@@ -24,30 +23,25 @@ _TEMPERED_SIZE = 128
 _FLATTENING = 0.9  # Covers the errors of the rough likelihoods.
 
 
-def score(
-    target: Target, bank: Bank, trials: Trials, keys: np.ndarray
-) -> tuple[Posterior, np.ndarray]:
+def score(target: Target, bank: Bank, cases: Case) -> tuple[Posterior, np.ndarray]:
     """Each participant's posterior, and seeds from which the adaptive sampler can go on."""
     size = chunk_size(len(bank.scores), on_a_cpu=64)
-    items = trials, keys
-    return map_chunks(_score_chunk, (target, bank), items, size=size, label="Scoring the bank")
+    return map_chunks(_score_chunk, (target, bank), cases, size=size, label="Scoring the bank")
 
 
 @compiled
-def _score_chunk(
-    shared: tuple[Target, Bank], items: tuple[Trials, Array]
-) -> tuple[Posterior, Array]:
-    (target, bank), (trials, keys) = shared, items
+def _score_chunk(shared: tuple[Target, Bank], cases: Case) -> tuple[Posterior, Array]:
+    target, bank = shared
     return vectorize(
         lambda item: _score_one(target, bank, *item),
-        (trials, keys, screen(target, bank, trials)),
+        (cases, screen(target, bank, cases.trials)),
         2 * _LENGTH * bank.typical.size,
     )
 
 
-def _score_one(
-    target: Target, bank: Bank, trials: Trials, key: Array, rough: Array
-) -> tuple[Posterior, Array]:
+def _score_one(target: Target, bank: Bank, case: Case, squares: Array) -> tuple[Posterior, Array]:
+    trials, key, truth = case
+    rough = rough_log_likelihood(target, squares, trials)
     half = len(rough) // 2
     log_chances = jax.vmap(lambda x: weights.temper(x, _TEMPERED_SIZE, _FLATTENING))(
         rough.reshape(2, half)
@@ -72,4 +66,4 @@ def _score_one(
     distinct = jnp.cumsum(jnp.diff(chosen, prepend=chosen[0]) > 0)
     merged = jax.ops.segment_sum(jax.nn.softmax(log_weights), distinct, len(chosen), True)
     quality = quality._replace(effective_draws=weights.effective_size(merged))
-    return summarize(target, draws, log_weights, quality), scores.reshape(2, _LENGTH, -1)
+    return summarize(target, draws, log_weights, quality, truth), scores.reshape(2, _LENGTH, -1)

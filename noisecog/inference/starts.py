@@ -8,7 +8,7 @@ from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.inference import weights
-from noisecog.inference.bank import Bank, screen
+from noisecog.inference.bank import Bank, rough_log_likelihood, screen
 from noisecog.inference.target import Target
 
 BANK_DRAWS = 2**14
@@ -37,13 +37,13 @@ def from_prior(target: Target, trials: Trials) -> np.ndarray:
 @compiled
 def _from_bank(shared: tuple[Target, Bank], trials: Trials) -> Array:
     target, bank = shared
-    heights = screen(target, bank, trials) - (bank.scores**2).sum(1) / 2
 
-    def choose(height: Array) -> Array:
+    def choose(item: tuple[Array, Trials]) -> Array:
+        height = rough_log_likelihood(target, *item) - (bank.scores**2).sum(1) / 2
         best = weights.spread_best(bank.scores, height, _STARTS, _APART)
         return jax.vmap(target.point)(bank.scores[best])
 
-    return vectorize(choose, heights, len(bank.scores))
+    return vectorize(choose, (screen(target, bank, trials), trials), len(bank.scores))
 
 
 @compiled

@@ -1,12 +1,13 @@
 """From two independent halves of weighted draws to estimates that can be trusted, or not."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.nn import logsumexp, softmax
 
+from noisecog.core.trials import Params, Trials
 from noisecog.inference import weights
 from noisecog.inference.target import Draw, Target
 
@@ -20,6 +21,14 @@ MEAN_GAP = 0.3
 STARTS = 4
 
 
+class Case(NamedTuple):
+    """One participant, or a batch of them. `truth` holds any parameters that are known."""
+
+    trials: Trials
+    key: Any
+    truth: Params
+
+
 class Quality(NamedTuple):
     """How far a participant's draws can be trusted."""
 
@@ -29,11 +38,17 @@ class Quality(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """One participant's posterior. `starts` are separate points of high density, for the mode."""
+    """One participant's posterior.
+
+    Attributes:
+        rank: The share of the posterior that lies below each true value.
+        starts: Separate points of high density, from which to seek the mode.
+    """
 
     mean: dict[str, Array]
     low: dict[str, Array]
     high: dict[str, Array]
+    rank: dict[str, Array]
     quality: Quality
     starts: Array
 
@@ -50,16 +65,19 @@ def assess(points: Array, log_weights: Array) -> Quality:
     return Quality(logsumexp(evidences) - jnp.log(2), weights.effective_size(pooled), agree)
 
 
-def summarize(target: Target, draws: Draw, log_weights: Array, quality: Quality) -> Posterior:
+def summarize(
+    target: Target, draws: Draw, log_weights: Array, quality: Quality, truth: Params
+) -> Posterior:
     """Means and intervals on each parameter's own scale, from both halves together."""
     points, shares = draws.point.reshape(log_weights.size, -1), softmax(log_weights.ravel())
     constrain = jax.vmap(target.problem.constrain)
-    ends = constrain(weights.quantiles(points, shares, INTERVAL))
+    values, ends = constrain(points), constrain(weights.quantiles(points, shares, INTERVAL))
     best = weights.spread_best(points / target.scale, draws.log_density.ravel(), STARTS, 1.0)
     return Posterior(
-        mean={name: jnp.tensordot(shares, x, 1) for name, x in constrain(points).items()},
+        mean={name: jnp.tensordot(shares, x, 1) for name, x in values.items()},
         low={name: x.min(0) for name, x in ends.items()},
         high={name: x.max(0) for name, x in ends.items()},
+        rank={name: jnp.tensordot(shares, values[name] < x, 1) for name, x in truth.items()},
         quality=quality,
         starts=points[best],
     )

@@ -18,9 +18,16 @@ from jax.typing import ArrayLike
 from noisecog.core import noise
 from noisecog.core.declarations import Parameter
 from noisecog.core.problem import Problem
-from noisecog.core.settings import Settings
 from noisecog.core.trials import Trials
 from noisecog.engine.compiler import compiled
+from noisecog.inference.moments import (
+    Moments,
+    Pairing,
+    measure,
+    normal_log_likelihood,
+    pair_up,
+    squared_innovations,
+)
 
 
 class Draw(NamedTuple):
@@ -28,32 +35,6 @@ class Draw(NamedTuple):
 
     point: Array
     log_density: Array
-
-
-class Pairing(NamedTuple):
-    """Masks of scored trials: all, those right before another, and those right after a gap."""
-
-    scored: Array
-    leading: Array
-    isolated: Array
-
-    def diagonal(self, phi: Array) -> Array:
-        """The weights w in: squared innovations ≈ Σ w r² − 2 φ Σ r[t] r[t − 1].
-
-        This is exact without gaps. A residual after a gap counts as unrelated to earlier ones.
-        """
-        return self.scored + phi**2 * self.leading - phi**2 * self.isolated
-
-
-def pair_up(trials: Trials, settings: Settings) -> Pairing:
-    """Sort the scored trials by their neighbours."""
-    scored = noise.scored(trials, settings)
-    return Pairing(scored, scored & lead(scored), scored & noise.lag(~scored))
-
-
-def lead(values: Array) -> Array:
-    """Each trial's successor within its block, with zero after the last."""
-    return noise.lag(values[..., ::-1])[..., ::-1]
 
 
 @jax.tree_util.register_dataclass
@@ -93,29 +74,43 @@ class Target:
         """Evaluate one score. A learner's `prediction` may be known already."""
         problem, point, stretch = self.problem, self.point(score), self.scale
         if problem.model.predict is None:
-            terms = problem.call(problem.model.log_likelihood, problem.constrain(point), trials)
+            params = problem.constrain(point)
+            total = problem.call(problem.model.log_likelihood, params, trials).sum()
         else:
             prediction = self.predict(point, trials) if prediction is None else prediction
-            residual = noise.residuals(prediction, trials, problem.settings)
-            point, stretch = self._scale_noise(score, residual, trials)
-            fresh = noise.innovations(residual, problem.constrain(point), trials, problem.settings)
-            terms = noise.log_density(fresh, trials, problem.settings)
-        total = terms.sum() + (problem.log_prior(point) + jnp.log(stretch)).sum()
+            pairing = pair_up(trials, problem.settings)
+            moments = measure(noise.residuals(prediction, trials, problem.settings), pairing)
+            point, stretch = self._scale_noise(score, moments, pairing)
+            total = self._log_likelihood(point, prediction, trials, moments, pairing)
+        total += (problem.log_prior(point) + jnp.log(stretch)).sum()
         # Parameters that break a model have no likelihood; they must not poison the others.
         usable = jnp.isfinite(total)
         return Draw(jnp.where(usable, point, self.centre), jnp.where(usable, total, -jnp.inf))
 
-    def guess_autocorrelation(self, residual: Array, pairing: Pairing) -> tuple[Array, Array]:
-        """Estimate φ, and the sum of squared innovations that it leaves."""
-        cross = (residual * noise.lag(residual)).sum()
-        slope = cross / ((pairing.leading * residual**2).sum() + 1e-6)
-        phi = self._keep_plausible(noise.AUTOCORRELATION, slope)
-        return phi, (pairing.diagonal(phi) * residual**2).sum() - 2 * phi * cross
+    def guess_autocorrelation(self, moments: Moments) -> Array:
+        """Estimate φ."""
+        return self._keep_plausible(noise.AUTOCORRELATION, moments.cross / (moments.leading + 1e-6))
 
     def guess_sd(self, squares: Array, pairing: Pairing) -> Array:
         """Estimate σ from a sum of squared innovations."""
         total = jnp.maximum(squares, 0.0) + 2 * noise.prior_variance(self.problem.settings)
         return self._keep_plausible(noise.SD, jnp.sqrt(total / (pairing.scored.sum() + 2)))
+
+    def _log_likelihood(
+        self, point: Array, prediction: Array, trials: Trials, moments: Moments, pairing: Pairing
+    ) -> Array:
+        params, settings = self.problem.constrain(point), self.problem.settings
+
+        def trial_by_trial() -> Array:
+            return noise.log_likelihood(prediction, params, trials, settings).sum()
+
+        def from_moments() -> Array:
+            squares = squared_innovations(moments, params[noise.AUTOCORRELATION.name])
+            return normal_log_likelihood(squares, params[noise.SD.name], pairing)
+
+        if settings.get("noise_df") is not None:
+            return trial_by_trial()
+        return jax.lax.cond(pairing.isolated.any(), trial_by_trial, from_moments)
 
     def _keep_plausible(self, parameter: Parameter, value: Array) -> Array:
         """Clip an estimate to where the prior has mass, or replace it by the fixed value."""
@@ -125,11 +120,10 @@ class Target:
         reach = _REACH[parameter.name] * self.scale[index] * jnp.array([-1, 1])
         return jnp.clip(value, *self.problem.transform(parameter)(self.centre[index] + reach))
 
-    def _scale_noise(self, score: Array, residual: Array, trials: Trials) -> tuple[Array, Array]:
+    def _scale_noise(self, score: Array, moments: Moments, pairing: Pairing) -> tuple[Array, Array]:
         """The point and its scales, with the noise parameters centred on their estimates."""
-        pairing = pair_up(trials, self.problem.settings)
-        phi, squares = self.guess_autocorrelation(residual, pairing)
-        sd = self.guess_sd(squares, pairing)
+        phi = self.guess_autocorrelation(moments)
+        sd = self.guess_sd(squared_innovations(moments, phi), pairing)
         estimates = {
             noise.SD.name: (sd, sd**2 / (2 * pairing.scored.sum() + 1)),
             noise.AUTOCORRELATION.name: (phi, (1 - phi**2) / (pairing.leading.sum() + 1)),

@@ -47,18 +47,21 @@ def styled() -> Iterator[None]:
         yield
 
 
-def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    """A figure of `count` panels, each `height` inches high with its labels."""
+def panels(
+    count: int, columns: int, height: float, headroom: float = 0.0
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels, each `height` inches high with its labels, under `headroom`."""
     rows = math.ceil(count / columns)
-    figure = Figure((WIDTH, rows * height))
+    total = rows * height + headroom
+    figure = Figure((WIDTH, total))
     above, below = 0.35, 0.5  # Fixed margins: automatic layout would double the time.
     grid = figure.add_gridspec(
         rows,
         columns,
         left=0.065,
         right=0.99,
-        top=1 - above / (rows * height),
-        bottom=below / (rows * height),
+        top=1 - (above + headroom) / total,
+        bottom=below / total,
         wspace=0.08 * columns,
         hspace=(above + below) / (height - above - below),
     )

@@ -1,6 +1,5 @@
 """The report of a fit."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,16 @@ from noisecog.core.model import Model
 from noisecog.report import fit_figures
 from noisecog.report.drawing import MOST_MARKS, embed, styled
 from noisecog.report.page import number, render
+from noisecog.statistics.recovery import rank, spearman
 from noisecog.workflows.results import FitResult
+from noisecog.workflows.simulation import column_names
 
 _WORST_SHOWN = 4
 _LONGEST_SERIES = 600
 _HEAVY_TAILS = 4.0  # Mean kurtosis.
 
 
-def fit_report(result: FitResult, model: Model) -> str:
+def write(result: FitResult, model: Model) -> str:
     """The page: estimates with intervals, predictions against responses, worst fits first."""
     participants, free = _worst_first(result.participants), _free_columns(result, model)
     fitted = participants.dropna(subset="misfit")
@@ -60,9 +61,8 @@ def _free_columns(result: FitResult, model: Model) -> dict[str, str]:
     return {
         column: parameter.doc
         for parameter in model.parameters
-        for column in result.participants
         if parameter.name in result.run["priors"]
-        and re.fullmatch(rf"{parameter.name}(_\d+)?", column)
+        for column in column_names(parameter.name, result.participants)
     }
 
 
@@ -103,10 +103,10 @@ def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.
     ranked = fitted.sort_values("misfit", ascending=False)
     ranks = {*range(min(_WORST_SHOWN, len(ranked))), len(ranked) // 2, len(ranked) - 1}
     examples = []
-    for rank in sorted(ranks):
-        name, misfit = ranked["participant"].iloc[rank], ranked["misfit"].iloc[rank]
+    for row in sorted(ranks):
+        name, misfit = ranked["participant"].iloc[row], ranked["misfit"].iloc[row]
         printable = "".join(filter(str.isprintable, str(name)))[:24]
-        place = f"rank {len(ranked) - rank} of {len(ranked)}"
+        place = f"rank {len(ranked) - row} of {len(ranked)}"
         title = f"Participant {printable}: error {number(misfit)}, {place}"
         own = trials[trials["participant"] == name].sort_values(["block", "trial"])
         examples.append((title, own[:_LONGEST_SERIES]))
@@ -122,8 +122,8 @@ def _known_truth(trials: pd.DataFrame, fitted: pd.DataFrame, names: list[str]) -
 
 def _recovery(fitted: pd.DataFrame, truth: pd.Series) -> dict[str, Any]:
     name = str(truth.name)
-    varies = min(truth.nunique(), fitted[name].nunique()) > 2
-    row = {"name": name, "spearman": truth.rank().corr(fitted[name].rank()) if varies else None}
+    correlation = spearman(rank(truth.to_numpy()), rank(fitted[name].to_numpy()))
+    row = {"name": name, "spearman": correlation.value}
     if f"{name}_low" in fitted:
         row["coverage"] = truth.between(fitted[f"{name}_low"], fitted[f"{name}_high"]).mean()
     return row

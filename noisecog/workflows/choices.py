@@ -1,6 +1,6 @@
 """From a user's options to a `Problem`: checked before the data are read, resolved after."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +34,17 @@ class Choices:
     @property
     def estimator(self) -> Estimator:
         return self.preset.estimator if self.preset else "posterior"
+
+    def options(self) -> dict[str, Any]:
+        """As plain values, so that two runs can be compared."""
+        given = self.settings | self.task_settings | self.fixed
+        return {
+            "model": self.model.name,
+            "seed": self.seed,
+            **({"preset": self.preset.name} if self.preset else {}),
+            **{name: np.asarray(x).tolist() for name, x in given.items()},
+            **{name: describe_prior(prior) for name, prior in self.priors.items()},
+        }
 
     def resolve_task(self) -> Settings:
         """The default task's settings."""
@@ -74,6 +85,12 @@ class Setup:
     units: Units
     problem: Problem
 
+    def require_common_values(self) -> None:
+        """Refuse a parameter that is fixed at one value for each agent."""
+        for p in self.problem.model.parameters:
+            if np.shape(self.choices.fixed.get(p.name, 0.0)) not in ((), self.problem.shape(p)):
+                raise InputError(f"{p.name} can be fixed only at one value for everyone.")
+
     def standardize(self, columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
         """Declared quantities as the model takes them. Others pass through."""
         unit_of = self.problem.model.unit_of
@@ -104,6 +121,7 @@ class Setup:
             "estimator": choices.estimator,
             "seed": choices.seed,
             "settings": dict(self.settings),
+            "units": self.units._asdict(),
             "fixed": {name: np.asarray(x).tolist() for name, x in choices.fixed.items()},
             "priors": {
                 p.name: describe_prior(choices.priors.get(p.name, p.prior_text))
@@ -120,8 +138,12 @@ def choose(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     with_task: bool = False,
+    free: Iterable[str] = (),
 ) -> Choices:
-    """Check the options. `values` are settings and fixed parameters; they override the preset's."""
+    """Check the options. `values` are settings and fixed parameters.
+
+    They override the preset's, which also gives way for parameters that have a prior or are `free`.
+    """
     presets = {candidate.name: candidate for candidate in model.presets}
     if preset is not None and preset not in presets:
         raise unknown(f"{model.name} preset", preset, presets)
@@ -137,9 +159,10 @@ def choose(
         read_prior(parameters[name], prior)
 
     from_preset = presets[preset].values if preset else {}
-    values = {name: x for name, x in from_preset.items() if name not in priors} | dict(values)
+    released = {*priors, *free}
+    values = {name: x for name, x in from_preset.items() if name not in released} | dict(values)
     task = model.task.settings if with_task else ()
-    known = [*parameters, *(setting.name for setting in (*model.settings, *task))]
+    known = declared_names(model, with_task)
     for name in values:
         if name not in known:
             raise unknown(f"{model.name} setting or parameter", name, known)
@@ -152,6 +175,12 @@ def choose(
     fixed = {name: _read_fixed(p, values[name]) for name, p in parameters.items() if name in values}
     chosen = presets[preset] if preset else None
     return Choices(model, int(seed), chosen, read(model.settings), read(task), fixed, priors)
+
+
+def declared_names(model: Model, with_task: bool = False) -> list[str]:
+    """What `--set` can give a value to."""
+    settings = (*model.settings, *(model.task.settings if with_task else ()))
+    return [*(p.name for p in model.parameters), *(setting.name for setting in settings)]
 
 
 def _read_fixed(parameter: Parameter, value: Any) -> float | np.ndarray:

@@ -1,7 +1,7 @@
 """What simulated agents face: the model's own task, or a user's table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from noisecog.core.errors import InputError
-from noisecog.core.model import Task
+from noisecog.core.model import Model, Task
 from noisecog.core.settings import TracedSettings
 from noisecog.core.trials import Rows
 from noisecog.data.layout import MOST_TRIALS, flatten, lay_out
 from noisecog.data.table import Data, read_table
-from noisecog.engine.batch import map_chunks
+from noisecog.engine.batch import map_chunks, take
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.workflows.choices import Choices
@@ -26,34 +26,56 @@ class Design:
     """One or more sequences of trials. Agents take them in turn.
 
     Attributes:
-        trials: Columns shaped (sequences, blocks, trials), with `present`.
+        trials: Columns shaped (sequences, blocks, trials), with `present`. Any responses serve
+            only the default settings.
         source_rows: Each trial's row in `labels`, or −1 where it has none.
         labels: The `block` and `trial` of those rows.
-        rows: The data from which default settings follow.
+        task: The settings of the model's task, if that is the source.
+        inputs: Otherwise, the names and checksums of the sources.
     """
 
     trials: dict[str, np.ndarray]
     source_rows: np.ndarray
     labels: pd.DataFrame
-    rows: Rows
+    task: dict[str, Any] = field(default_factory=dict)
+    inputs: tuple[dict[str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+    first_agent: int = 1
 
     def turns(self, agents: np.ndarray) -> np.ndarray:
-        """The sequence of each agent, with agents numbered from 1."""
-        return (agents - 1) % len(self.source_rows)
+        """The sequence of each agent."""
+        return (agents - self.first_agent) % len(self.source_rows)
+
+    def rows(self) -> Rows:
+        """The data from which default settings follow."""
+        return flatten([self.trials])
 
 
-def from_table(choices: Choices, data: Data, columns: Mapping[str, str]) -> Design:
-    """Each participant's inputs as a sequence. Responses serve only the default settings."""
-    model = choices.model
-    if choices.task_settings:
-        names = ", ".join(choices.task_settings)
-        raise InputError(f"{names}: the design replaces the {model.task.name} task that this sets.")
+def read(model: Model, data: Data | None, columns: Mapping[str, str]) -> Design | None:
+    """Each participant's inputs as a sequence."""
+    if data is None:
+        if columns:
+            raise InputError("--column names the columns of a design, but there is no --design.")
+        return None
     inputs, responses = ([c.name for c in group] for group in (model.inputs, model.responses))
     table = read_table(data, ["trial", *inputs], ["participant", "block", *responses], columns)
     layout = lay_out(table, [x for x in (*inputs, *responses) if x in table.frame], one_shape=True)
     (cohort,) = layout.cohorts
-    trials = {name: cohort.trials[name] for name in (*inputs, "present")}
-    return Design(trials, cohort.source_rows, table.frame[["block", "trial"]], layout.rows)
+    labels = table.frame[["block", "trial"]]
+    return Design(cohort.trials, cohort.source_rows, labels, {}, table.inputs, layout.notes)
+
+
+def shorten(design: Design, choices: Choices) -> Design:
+    """Of the task's settings, only `blocks` and `trials` apply to a table: they keep its start."""
+    given = choices.task_settings
+    if names := ", ".join(name for name in given if name not in ("blocks", "trials")):
+        task = choices.model.task.name
+        raise InputError(f"{names}: the design replaces the {task} task that this sets.")
+    for name, most in zip(("blocks", "trials"), design.source_rows.shape[1:], strict=True):
+        if given.get(name, 0) > most:
+            raise InputError(f"{name} is {given[name]:,}, but the design has only {most:,}.")
+    start = np.s_[:, : given.get("blocks"), : given.get("trials")]
+    return replace(design, trials=take(design.trials, start), source_rows=design.source_rows[start])
 
 
 def task_shape(choices: Choices) -> tuple[int, int]:
@@ -78,10 +100,8 @@ def from_task(choices: Choices, agents: np.ndarray) -> Design:
     trials["present"] = np.ones((len(keys), *shape), bool)
     block, trial = np.indices(shape).reshape(2, -1) + 1
     source_rows = np.broadcast_to(np.arange(block.size).reshape(shape), (len(keys), *shape))
-    inputs = {name: trials[name] for name in (*(c.name for c in choices.model.inputs), "present")}
-    return Design(
-        trials, source_rows, pd.DataFrame({"block": block, "trial": trial}), flatten([inputs])
-    )
+    labels = pd.DataFrame({"block": block, "trial": trial})
+    return Design(trials, source_rows, labels, dict(settings))
 
 
 @cache

@@ -1,7 +1,9 @@
 """Simulating agents."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import jax
@@ -50,16 +52,23 @@ def simulate(
 ) -> Simulation:
     """Draw parameters from the priors, unless they are fixed, and play the design."""
     count = read_value("agents", Count(1, MOST_ROWS), agents)
-    if data is None:
+    design = designs.read(choices.model, data, columns)
+    if design is None:
         _check_size(count, designs.task_shape(choices))
         design = designs.from_task(choices, np.arange(1, count + 1))
     else:
-        design = designs.from_table(choices, data, columns)
+        design = designs.shorten(design, choices)
         _check_size(count, design.source_rows.shape[1:])
-    return play(choices.resolve(design.rows), design, np.arange(1, count + 1))
+    return play(choices.resolve(design.rows()), design, np.arange(1, count + 1))
 
 
-def play(setup: Setup, design: Design, agents: np.ndarray) -> Simulation:
+def play(
+    setup: Setup,
+    design: Design,
+    agents: np.ndarray,
+    own_values: Mapping[str, np.ndarray] | None = None,
+    with_signals: bool = True,
+) -> Simulation:
     """Simulate the agents with these numbers. Each depends only on the seed and its number."""
     problem, model = setup.problem, setup.problem.model
     given = take(design.trials, design.turns(agents))
@@ -69,19 +78,19 @@ def play(setup: Setup, design: Design, agents: np.ndarray) -> Simulation:
         p.name: _per_agent(setup, p, len(agents))
         for p in model.parameters
         if p.name in problem.fixed
-    }
+    } | dict(own_values or {})
     items = keys_for(setup.choices.seed, "agent", agents), setup.standardize(fixed), inputs
     footprint = problem.footprint(inputs)
     size = chunk_size(footprint, on_a_cpu=2 * lanes(footprint))
     params, made = map_chunks(
-        _play, replace(problem, fixed={}), items, size=size, label="Simulating"
+        _player(with_signals), replace(problem, fixed={}), items, size=size, label="Simulating"
     )
 
     columns = given | setup.restore(made)
-    first = [c.name for c in (*model.inputs, *model.responses, *model.signals)]
+    first = [c.name for c in (*model.inputs, *model.responses, *model.signals) if c.name in columns]
     ordered = {name: columns[name] for name in (*first, *columns) if name != "present"}
     params = setup.restore({p.name: params[p.name] for p in model.parameters})
-    return Simulation(agents, design, ordered, params)
+    return Simulation(agents, design, ordered, params | dict(own_values or {}))
 
 
 def as_columns(values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -91,6 +100,11 @@ def as_columns(values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         for name, x in values.items()
         for index, column in enumerate(x.reshape(len(x), -1).T, start=1)
     }
+
+
+def column_names(parameter: str, columns: Iterable[str]) -> list[str]:
+    """The columns that `as_columns` made of a parameter."""
+    return [name for name in columns if re.fullmatch(rf"{re.escape(parameter)}(_\d+)?", name)]
 
 
 def _check_size(agents: int, shape: tuple[int, ...]) -> None:
@@ -105,17 +119,23 @@ def _per_agent(setup: Setup, parameter: Any, agents: int) -> np.ndarray:
     return np.broadcast_to(value, (agents, *shape))
 
 
-@compiled
-def _play(problem: Problem, items: tuple[Array, Params, Trials]) -> tuple[Params, Trials]:
+@cache
+def _player(with_signals: bool) -> Any:
+    return compiled(lambda problem, items: _play(problem, items, with_signals))
+
+
+def _play(
+    problem: Problem, items: tuple[Array, Params, Trials], with_signals: bool
+) -> tuple[Params, Trials]:
     model = problem.model
 
     def one(item: tuple[Array, Params, Trials]) -> tuple[Params, Trials]:
         key, fixed, inputs = item
         prior_key, play_key = jax.random.split(key)
         params = replace(problem, fixed=dict(fixed)).sample(prior_key)
-        responses = model.simulate(play_key, params, inputs, problem.settings)
-        signals = model.compute_signals(play_key, params, {**inputs, **responses}, problem.settings)
-        made = responses | signals
+        made = model.simulate(play_key, params, inputs, problem.settings)
+        if with_signals:
+            made |= model.compute_signals(play_key, params, {**inputs, **made}, problem.settings)
         return params, {name: jnp.where(inputs["present"], x, jnp.nan) for name, x in made.items()}
 
     return vectorize(one, items, problem.footprint(items[2]))

@@ -24,7 +24,9 @@ def generate(key: Array, settings: Settings) -> dict[str, Array]:
         jnp.broadcast_to(np.resize(settings[name], shape[0])[:, None], shape)
         for name in ("task_volatility", "task_stochasticity")
     )
-    drift, scatter = jax.random.normal(key, (2, *shape))
+    # A key per block, and trials first: a longer task then begins as a shorter one does.
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(shape[0]))
+    drift, scatter = jax.vmap(lambda key: jax.random.normal(key, (shape[1], 2)).T, out_axes=1)(keys)
     # Steps are symmetric, so folding a free walk equals reflecting it step by step.
     position = _reflect(START + jnp.cumsum(jnp.sqrt(volatility) * drift, axis=-1))
     return {

@@ -1,0 +1,76 @@
+"""The verbs that fit data."""
+
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from noisecog.api.long_runs import LongRun
+from noisecog.api.simulating import simulate
+from noisecog.core.model import Model
+from noisecog.data.table import Data
+from noisecog.data.writing import Out
+from noisecog.models import get_model
+from noisecog.workflows import fitting
+from noisecog.workflows.choices import choose
+from noisecog.workflows.folders import check_destination
+from noisecog.workflows.results import FitResult
+
+
+def fit(
+    model: str | Model,
+    data: Data,
+    *,
+    out: Out = None,
+    seed: int = 0,
+    preset: str | None = None,
+    priors: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    coordinator: str | None = None,
+    process: str | None = None,
+    progress: bool | None = None,
+    **values: Any,
+) -> Any:
+    """Fit a model to every participant, and return a `FitResult`.
+
+    Args:
+        model: A name from `list_models()`, or a `Model` of your own.
+        data: A pandas table, the path of a file, or a list of either.
+        out: A folder for the tables, run.json and report.html. Without it nothing is written.
+            With it, the same call resumes a run that was interrupted.
+        seed: The same seed gives the same result.
+        preset: A published procedure to follow, such as "chen-piray-2026".
+        priors: Other priors by parameter, as text such as "beta(2, 5)" or from NumPyro.
+        columns: The header of each role that goes by another name, such as {"response": "bucket"}.
+        overwrite: Replace an earlier run in `out`.
+        shard: Do only part "i/n" of the work, for `merge` to join, and return a `FinishedShard`.
+        coordinator: "HOST:PORT", to share the work among several processes with
+            `jax.distributed`. The first returns the result, and the others a `FinishedShard`.
+        process: Which of them this is, as "i/n" counted from 0, unless the cluster can tell.
+        progress: Show progress bars. By default they show in a terminal or a notebook.
+        **values: Settings, and parameters to hold fixed.
+
+    Raises:
+        InputError: The data or options cannot be used. Nothing is written.
+    """
+    run = LongRun.begin(FitResult, out, overwrite, shard, coordinator, process)
+    choices = choose(get_model(model), values, seed=seed, preset=preset, priors=priors)
+    return run.complete(fitting.prepare(choices, data, columns or {}), choices.model, progress)
+
+
+def demo(
+    out: Out = None, *, seed: int = 0, overwrite: bool = False, progress: bool | None = None
+) -> FitResult:
+    """Simulate 100 agents on the bird task, fit them, and write the report.
+
+    Without `out` the folder is noisecog-demo, or the first of noisecog-demo-2, … that is free.
+    """
+    if out is None:
+        names = ("noisecog-demo" + f"-{number}" * (number > 1) for number in count(1))
+        out = next(name for name in names if overwrite or not Path(name).exists())
+    check_destination(Path(out).expanduser(), FitResult, overwrite)
+    like_people = {"noise_sd": "log_normal(1.4, 0.3)"}
+    cohort = simulate("cbf", 100, seed=seed, priors=like_people, progress=progress)
+    return fit("cbf", cohort, out=out, seed=seed, overwrite=overwrite, progress=progress)

@@ -1,0 +1,136 @@
+"""What `fit` and `recover` share: resuming, shards and hosts, and the saved result."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+from noisecog.api.bars import progress_bars
+from noisecog.core.errors import InputError
+from noisecog.core.model import Model
+from noisecog.data.writing import Out
+from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
+from noisecog.models import MODELS, get_model
+from noisecog.workflows import fitting, folders, recovery_summary
+from noisecog.workflows.jobs import Job, work
+from noisecog.workflows.pieces import Pieces, begin_or_resume, collect, discard, unfinished_folders
+from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
+
+# Reports are named, not imported, as a result that is not saved should not wait for matplotlib.
+_ENDINGS: dict[str, tuple[Callable[[Pieces], Result], str]] = {
+    "fit": (fitting.finish, "noisecog.report.fit_report"),
+    "recover": (recovery_summary.finish, "noisecog.report.recovery_report"),
+}
+
+
+@dataclass(frozen=True)
+class LongRun:
+    """Where a run goes, and which part of it falls to this process."""
+
+    folder: Path | None
+    overwrite: bool
+    shard: Shard | None
+    has_hosts: bool
+
+    @classmethod
+    def begin(
+        cls,
+        kind: type[Result],
+        out: Out,
+        overwrite: bool,
+        shard: str | None,
+        coordinator: str | None,
+        process: str | None,
+    ) -> Self:
+        """Check the destination and meet any other hosts, which must precede all JAX work."""
+        if process is not None and coordinator is None:
+            raise InputError("--process needs --coordinator. For a job array, use --shard.")
+        if shard is not None and coordinator is not None:
+            raise InputError("Give --shard or --coordinator, not both.")
+        if out is None and (shard, coordinator) != (None, None):
+            raise InputError("Work that is shared out needs a folder: give out.")
+        folder = None if out is None else Path(out).expanduser()
+        if folder:
+            folders.check_destination(folder, kind, overwrite)
+        if coordinator is not None:
+            return cls(folder, overwrite, join_hosts(coordinator, process), has_hosts=True)
+        return cls(folder, overwrite, None if shard is None else read_shard(shard), has_hosts=False)
+
+    def complete(self, job: Job, model: Model, progress: bool | None) -> Result | FinishedShard:
+        """Do what is missing of this process's part. Whoever has the whole makes the result."""
+        folder, shard = self.folder, self.shard
+        if folder is None:
+            pieces = Pieces(job.plan)
+            with progress_bars(progress):
+                work(job, pieces, Shard())
+            return _ENDINGS[job.plan.run["verb"]][0](pieces)
+
+        with _resumable(folder):
+            pieces = begin_or_resume(folder, job.plan, self.overwrite)
+            if shard:
+                pieces.mark(shard)
+            with progress_bars(progress):
+                work(job, pieces, shard or Shard())
+            if self.has_hosts:
+                leave_hosts()
+            if shard and not (self.has_hosts and shard.number == 1):
+                return FinishedShard(shard, folder)
+            return _publish(Pieces(job.plan, pieces.folders), model, folder, self.overwrite)
+
+
+def merge(
+    folders: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    out: Out = None,
+    overwrite: bool = False,
+    model: Model | None = None,
+) -> Any:
+    """Join the shards of a `fit` or a `recover` into the result that one process would give.
+
+    Args:
+        folders: The `out` folder of the shards, or several if they wrote to different ones.
+        out: Where the result goes; by default the first folder. Only there are pieces removed.
+        overwrite: Replace an earlier run in `out`.
+        model: The fitted model, if it is your own.
+
+    Raises:
+        InputError: A shard is missing, or belongs to another run. The message names it.
+    """
+    given = [folders] if isinstance(folders, str | os.PathLike) else folders
+    sources = [Path(folder).expanduser() for folder in given]
+    if not sources:
+        raise InputError("merge needs at least one folder.")
+    for source in sources:
+        if (source / RUN).exists() and not unfinished_folders(source):
+            raise InputError(f"{source} holds a finished run, so there is nothing to merge.")
+    pieces, folder = collect(sources), Path(out or sources[0]).expanduser()
+    name = pieces.plan.run["model"]
+    if model is None and name not in MODELS:
+        raise InputError(f"{name} is not built in. Merge from Python, and give it as `model`.")
+    with _resumable(folder):
+        return _publish(pieces, get_model(model or name), folder, overwrite)
+
+
+def _publish(pieces: Pieces, model: Model, folder: Path, overwrite: bool) -> Result:
+    verb = pieces.plan.run["verb"]
+    finish, report = _ENDINGS[verb]
+    pieces.require_complete()
+    folders.check_destination(folder, KINDS[verb], overwrite)
+    workroom = begin_or_resume(folder, pieces.plan, overwrite).folders[0]
+    result = finish(pieces)
+    page = import_module(report).write(result, model)
+    folders.save(result, folder, {folders.REPORT: page}, overwrite)
+    discard(workroom)
+    return replace(result, folder=folder, large=folders.open_large(KINDS[verb], folder))
+
+
+@contextmanager
+def _resumable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        error.add_note(f"({folder}). Finished work is kept: run the same command again to resume.")
+        raise

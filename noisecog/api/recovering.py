@@ -1,0 +1,71 @@
+"""The verb that tests what a design can measure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from noisecog.api.long_runs import LongRun
+from noisecog.core.model import Model
+from noisecog.data.table import Data
+from noisecog.data.writing import Out
+from noisecog.models import get_model
+from noisecog.workflows import recovery
+from noisecog.workflows.conditions import Study
+from noisecog.workflows.people import EarlierFit
+from noisecog.workflows.results import RecoveryResult
+
+
+def recover(
+    model: str | Model,
+    agents: int = 1000,
+    *,
+    out: Out = None,
+    design: Data | None = None,
+    agents_from: EarlierFit | None = None,
+    simulate_with: Mapping[str, Any] | None = None,
+    fit_with: Mapping[str, Any] | None = None,
+    fit_model: str | Model | None = None,
+    sweep: Mapping[str, Any] | None = None,
+    modes: bool = False,
+    seed: int = 0,
+    preset: str | None = None,
+    priors: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    coordinator: str | None = None,
+    process: str | None = None,
+    progress: bool | None = None,
+    **values: Any,
+) -> Any:
+    """Simulate agents, fit them as `fit` would, and return a `RecoveryResult`.
+
+    `preset`, `priors` and `values` hold for both the agents and the fit. The exception is
+    `noise_sd=0`, which no fit can assume.
+
+    Args:
+        agents: How many, in each condition of a sweep.
+        design: Trials to play instead of the model's own task.
+        agents_from: An earlier fit, or its folder. Agents copy its participants and its settings.
+        simulate_with: For the agents alone: settings, values, or ranges such as "uniform(2, 9)".
+        fit_with: For the fit alone: settings, fixed values, or priors.
+        fit_model: Another model to fit than the one that is simulated.
+        sweep: Lists of values to try in every combination, such as {"trials": [25, 50, 100]}.
+            A name such as "simulate_with.noise_sd" sweeps one side only.
+        modes: Also find each agent's mode, which takes several times as long.
+
+    The other arguments are those of `fit`.
+    """
+    run = LongRun.begin(RecoveryResult, out, overwrite, shard, coordinator, process)
+    study = Study(
+        get_model(model),
+        get_model(model if fit_model is None else fit_model),
+        seed,
+        preset,
+        values,
+        priors or {},
+        simulate_with or {},
+        fit_with or {},
+        sweep or {},
+    )
+    job = recovery.prepare(study, agents, design, columns or {}, agents_from, modes)
+    return run.complete(job, study.fit_model, progress)

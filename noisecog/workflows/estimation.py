@@ -1,0 +1,112 @@
+"""From participants' trials to their rows of estimates, for `fit` and `recover` alike."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+
+from noisecog.core import noise
+from noisecog.core.errors import InputError
+from noisecog.core.problem import Problem
+from noisecog.core.trials import Params, Trials
+from noisecog.engine.batch import breadth, floor_power_of_two, lanes, map_chunks
+from noisecog.engine.compiler import compiled
+from noisecog.engine.keys import keys_for
+from noisecog.inference.fitter import Fitter
+from noisecog.inference.summary import Case
+from noisecog.workflows.choices import Choices, Setup
+from noisecog.workflows.simulation import as_columns
+
+# Trials in a piece. Either way two cores need some ten seconds for one.
+_PIECE_FROM_BANK, _PIECE_OTHERWISE = 2**20, 2**15
+
+
+class Estimated(NamedTuple):
+    """A batch of participants' results.
+
+    Attributes:
+        params: The estimates, in standard units.
+        columns: Estimates, intervals, ranks and evidence, in the data's units.
+        counts: The trials that were scored.
+    """
+
+    params: Params
+    columns: dict[str, np.ndarray]
+    counts: np.ndarray
+    status: np.ndarray
+
+    @property
+    def unfitted(self) -> np.ndarray:
+        """Who has no estimate at all."""
+        return np.char.startswith(self.status.astype(str), "no ")
+
+    def table(self, extra: dict[str, np.ndarray]) -> pd.DataFrame:
+        """With further numbers, all left empty for the unfitted."""
+        table = pd.DataFrame(self.columns | extra)
+        table.loc[self.unfitted] = np.nan
+        return table.assign(n_trials=self.counts.astype(np.int64), status=self.status.astype(str))
+
+
+def check_fittable(choices: Choices) -> None:
+    """Refuse what no data could make fittable."""
+    model = choices.model
+    if model.log_likelihood is None:
+        raise InputError(f"{model.name} has no likelihood, so it can be simulated but not fitted.")
+    if model.predict is not None and np.any(choices.fixed.get(noise.SD.name) == 0):
+        raise InputError(f"{noise.SD.name} must be above 0 in a fit, or no response is possible.")
+
+
+def piece_size(fitter: Fitter, shape: tuple[int, ...]) -> int:
+    """How many participants, with trials of this shape, to fit between saves."""
+    trials = _PIECE_OTHERWISE if fitter.group.shared is None else _PIECE_FROM_BANK
+    size = floor_power_of_two(trials // max(int(np.prod(shape)), 200))
+    return max(size // (4 if fitter.finds_mode and fitter.group.shared else 1), 8) * breadth()
+
+
+def estimate(setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Params) -> Estimated:
+    """Fit participants. Their trials, and any truth to be ranked, are in standard units."""
+    model = setup.problem.model
+    estimates = fitter(Case(trials, keys_for(setup.choices.seed, "fit", names), truth))
+    size = lanes(trials["present"][0].size)
+    counts = map_chunks(_count, setup.problem, trials, size=size, label="Counting responses")
+    status = estimates.status().astype(object)
+    status[counts == 0] = "no usable responses"
+    for column in (*model.inputs, *model.responses):
+        status[np.isnan(trials[column.name]).all((1, 2))] = f"no usable {column.name}s"
+
+    posterior, mode = estimates
+    kinds, quality = {"": estimates.params}, {}
+    if posterior is not None:
+        kinds |= {"_low": posterior.low, "_high": posterior.high}
+        quality["log_evidence"] = in_data_units(setup, posterior.quality.log_evidence, counts)
+        quality["effective_draws"] = np.asarray(posterior.quality.effective_draws, np.float64)
+    if mode is not None:
+        kinds["_mode"] = mode.params
+        quality["log_posterior"] = in_data_units(setup, mode.log_posterior, counts)
+    tables = {
+        suffix: as_columns(setup.restore({p.name: values[p.name] for p in model.parameters}))
+        for suffix, values in kinds.items()
+    }
+    if posterior is not None:
+        ranks = {name: np.clip(x, 0, 1, dtype=np.float64) for name, x in posterior.rank.items()}
+        tables["_rank"] = as_columns(ranks)
+    columns = {
+        name + suffix: table[name]
+        for name in tables[""]
+        for suffix, table in tables.items()
+        if name in table
+    }
+    return Estimated(estimates.params, columns | quality, counts, status)
+
+
+def in_data_units(setup: Setup, log_density: Any, counts: np.ndarray) -> np.ndarray:
+    """A density of responses changes with their unit."""
+    power = sum(column.unit.power for column in setup.problem.model.responses)
+    return np.asarray(log_density, np.float64) - counts * power * np.log(setup.units.scale)
+
+
+@compiled
+def _count(problem: Problem, trials: Trials) -> Array:
+    return jax.vmap(lambda own: problem.model.count_scored(own, problem.settings))(trials)

@@ -1,0 +1,127 @@
+"""Parameter recovery: simulate agents, and fit them as real participants would be."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisecog.core.errors import InputError
+from noisecog.core.values import Count, read_value
+from noisecog.data.table import Data
+from noisecog.engine.batch import take
+from noisecog.inference import bank
+from noisecog.inference.fitter import Fitter
+from noisecog.inference.target import make_target
+from noisecog.workflows import design as designs
+from noisecog.workflows import recovery_summary
+from noisecog.workflows.conditions import Condition, Study
+from noisecog.workflows.estimation import estimate, piece_size
+from noisecog.workflows.jobs import Job, Stretch
+from noisecog.workflows.people import EarlierFit, read_people
+from noisecog.workflows.pieces import Plan
+from noisecog.workflows.results import describe_run
+from noisecog.workflows.simulation import as_columns, play
+
+MOST_AGENTS = 100_000_000
+
+
+def prepare(
+    study: Study,
+    agents: int,
+    data: Data | None,
+    columns: Mapping[str, str],
+    agents_from: EarlierFit | None,
+    modes: bool,
+) -> Job:
+    """Check the whole study. Its items are the agents of each condition in turn."""
+    count = read_value("agents", Count(1, MOST_AGENTS), agents)
+    people = None if agents_from is None else read_people(agents_from, study.model, study.seed)
+    design = designs.read(study.model, data, columns)
+    conditions = study.conditions(design, people)
+    if (total := count * len(conditions)) > MOST_AGENTS:
+        raise InputError(f"The sweep has {total:,} agents in all; the limit is {MOST_AGENTS:,}.")
+
+    options = {"agents": count, "modes": modes, **_options(conditions)}
+    run = describe_run(
+        "recover",
+        options | {f"column {role}": header for role, header in columns.items()},
+        model=study.fit_model.name,
+        seed=conditions[0].fitted.choices.seed,
+        agents=count,
+        conditions=[condition.record() for condition in conditions],
+        columns=dict(columns),
+        inputs=[*(design.inputs if design else ()), *([people.record()] if people else ())],
+        notes=design.notes if design else (),
+    )
+    stretches = (
+        stretch
+        for number, condition in enumerate(conditions, start=1)
+        for stretch in _stretches(condition, number, count, modes)
+    )
+    return Job(Plan(run, total, "agents", ["agents"]), stretches, recovery_summary.so_far)
+
+
+def _options(conditions: list[Condition]) -> dict[str, Any]:
+    """Each side's options: one value or, where conditions differ, a list of them."""
+    each = [
+        {
+            f"{name} ({side})": value
+            for side, setup in (("simulated", x.simulated), ("fitted", x.fitted))
+            for name, value in setup.choices.options().items()
+        }
+        for x in conditions
+    ]
+    lists = {name: [options.get(name) for options in each] for names in each for name in names}
+    return {name: x[0] if x.count(x[0]) == len(x) else x for name, x in lists.items()}
+
+
+def _stretches(condition: Condition, number: int, count: int, modes: bool) -> Iterator[Stretch]:
+    setup, design = condition.fitted, condition.design
+    target, sequences = make_target(setup.problem), len(design.source_rows)
+    if condition.have_own:
+        sequences, groups = 1, iter([bank.Group(np.zeros(1, int), count)])
+    else:
+        answered = np.where(design.trials["present"], 0.0, np.nan)
+        responses = {column.name: answered for column in setup.problem.model.responses}
+        copies = count // sequences + (np.arange(sequences) < count % sequences)
+        groups = bank.groups(target, _as_fitted(condition, design.trials | responses), copies)
+
+    def compute(fitter: Fitter, places: np.ndarray) -> dict[str, pd.DataFrame]:
+        # Agents take the design's sequences in turn, and this group has only some of those.
+        turn, member = np.divmod(places, len(fitter.group.members))
+        table = _recover(condition, fitter, 1 + turn * sequences + fitter.group.members[member])
+        table.insert(0, "condition", number)
+        return {"agents": table}
+
+    for group in groups:
+        fitter = Fitter(target, setup.choices.estimator, group, with_mode=modes)
+        piece = piece_size(fitter, design.source_rows.shape[1:])
+        yield Stretch(group.size, piece, partial(compute, fitter))
+
+
+def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.DataFrame:
+    simulated, fitted, design = condition.simulated, condition.fitted, condition.design
+    if condition.have_own:
+        design = replace(designs.from_task(simulated.choices, agents), first_agent=agents[0])
+    people = {name: take(x, (agents - 1) % len(x)) for name, x in condition.people.items()}
+    played = play(simulated, design, agents, people, with_signals=False)
+
+    present = design.trials["present"][design.turns(agents)]
+    trials = _as_fitted(condition, played.columns | {"present": present})
+    truth = {
+        p.name: played.params[p.name]
+        for p in fitted.problem.free
+        if p.name in played.params and played.params[p.name].shape[1:] == fitted.problem.shape(p)
+    }
+    found = estimate(fitted, fitter, agents, trials, fitted.standardize(truth)).table({})
+    true = {f"{name}_true": x for name, x in as_columns(played.params).items()}
+    return pd.concat([pd.DataFrame({"agent": agents, **true}), found], axis=1)
+
+
+def _as_fitted(condition: Condition, columns: dict[str, np.ndarray]) -> dict[str, Any]:
+    model = condition.fitted.problem.model
+    names = [*(column.name for column in (*model.inputs, *model.responses)), "present"]
+    return condition.fitted.standardize({name: columns[name] for name in names})
