@@ -53,7 +53,13 @@ def test_bad_input_gives_one_message_and_status_2(command, text, options, cause)
     assert not Path("fit").exists()
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "configs").glob("*.toml")))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(path.name, marks=[pytest.mark.slow] * ("sweep" in path.name))
+        for path in sorted((ROOT / "configs").glob("*.toml"))
+    ],
+)
 def test_every_example_config_runs(command, name):
     shutil.copytree(ROOT / "configs", "configs")
     status, _, message = command("run", f"configs/{name}")

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -76,6 +77,18 @@ def test_keys_follow_identity_seed_and_purpose():
 def test_the_root_and_the_command_line_import_without_jax():
     code = "import sys, noisecog.cli.app; assert not {'jax', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_chunks_go_to_every_device():
+    code = (
+        "import jax, numpy as np; jax.config.update('jax_num_cpu_devices', 3);"
+        "from noisecog.engine.batch import map_chunks;"
+        "where = lambda one, x: np.full(len(x), jax.jit(lambda a, b: a * b)(one, x).device.id);"
+        "assert set(map_chunks(where, 1.0, np.zeros(60), size=2, label='')) == {0, 1, 2}"
+    )
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, env=os.environ | {"JAX_PLATFORMS": "cpu"}
+    )
 
 
 def test_using_noisecog_changes_no_jax_setting():

@@ -109,7 +109,7 @@ def test_units_do_not_matter(cohort, fitted, shift, scale):
 
 
 def test_the_seed_decides_the_result_and_row_order_and_pieces_do_not(cohort, fitted, monkeypatch):
-    monkeypatch.setattr(fitting, "_PIECE", 5)
+    monkeypatch.setattr(fitting, "piece_size", lambda *_: 5)
     again = noisecog.fit("cbf", cohort.sample(frac=1, random_state=0)).participants
     pd.testing.assert_frame_equal(again, fitted.participants, check_exact=True)
     other = noisecog.fit("cbf", cohort, seed=1).participants
@@ -147,11 +147,11 @@ def test_those_who_stopped_early_share_a_bank_and_those_with_other_outcomes_do_n
     outcome[2, 0, 3], outcome[3, 0, 3] = np.nan, 99
     rows = {"outcome": np.arange(9.0), "block_start": np.arange(9) == 0}
     target = make_target(choose(noisecog.get_model("cbf"), {}).resolve(rows).problem)
-    found = bank.groups(target, {"outcome": outcome, "present": present})
-    assert [(list(m), leader) for m, leader in found] == [
-        ([0, 1, *range(4, 15)], 0),
-        ([2, 3], None),
-    ]
+    trials = {"outcome": outcome, "response": outcome, "present": present}
+    together, apart = bank.groups(target, trials)
+    assert (list(together.members), together.alike) == ([0, 1, *range(4, 15)], False)
+    np.testing.assert_array_equal(together.shared["outcome"], outcome[0])
+    assert (list(apart.members), apart.shared) == ([2, 3], None)
 
 
 def test_on_a_circle_turning_the_data_changes_nothing():

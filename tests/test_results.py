@@ -13,7 +13,7 @@ import pytest
 
 import noisecog
 from noisecog import InputError
-from noisecog.workflows import results
+from noisecog.workflows import folders
 
 AWKWARD = ["=1+1", "<script>alert(1)</script>", "007", "$x^{$", 'a,"b"', "被験者", "NA", "@home"]
 
@@ -84,6 +84,7 @@ def test_an_earlier_run_is_replaced_only_on_request_and_other_files_stay(fitted,
         noisecog.fit("cbf", cohort, out=folder, seed=1)
     assert contents(folder) == before
     noisecog.fit("cbf", cohort, out=folder, seed=1, overwrite=True)
+    assert contents(folder).keys() == before.keys()
     assert noisecog.load(folder).run["seed"] == 1
     assert (folder / "notes.txt").read_text() == "mine"
 
@@ -104,7 +105,7 @@ def test_a_full_disk_leaves_the_earlier_run_as_it_was(fitted, tmp_path, monkeypa
 
     monkeypatch.setattr(pd.DataFrame, "to_parquet", full)
     with pytest.raises(OSError, match="No space"):
-        results.save(replace(fitted, participants=fitted.participants[:1]), folder, {}, True)
+        folders.save(replace(fitted, participants=fitted.participants[:1]), folder, {}, True)
     assert contents(folder) == before
 
 

@@ -27,6 +27,13 @@ def test_agents_share_one_sequence_by_default(cohort):
     assert (cohort.groupby(["block", "trial"])["outcome"].nunique() == 1).all()
 
 
+def test_a_longer_task_begins_as_a_shorter_one_does():
+    short, long = (
+        noisecog.simulate_arrays("cbf", 1, blocks=b, trials=t) for b, t in [(2, 9), (4, 50)]
+    )
+    np.testing.assert_allclose(short["outcome"], long["outcome"][:, :2, :9], atol=1e-4)
+
+
 def test_noise_free_agents_follow_the_filter_with_parameters_of_their_own():
     table = noisecog.simulate("cbf", 3, volatility_mean=[0.1, 0.5, 0.9], **QUIET)
     settings = noisecog.get_model("cbf").presets[0].values

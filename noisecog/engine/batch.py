@@ -5,18 +5,22 @@ fit in a core's cache, or as fill an accelerator. Outside, `map_chunks` feeds th
 of one fixed shape from all cores, and to all devices. Working memory therefore does not grow with
 the batch, a program compiles once for any number of items, and results do not depend on the number
 of cores or devices.
+
+Every device runs the very same program, on whichever chunk is next. One program split across them
+would round differently from it, and would wait for the slowest chunk at every launch.
 """
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from noisecog.engine.compiler import devices, on_cpu, share, spread
+from noisecog.engine.compiler import devices, on_cpu, replicas
 from noisecog.engine.progress import announce
 
 # A CPU wants a few arrays of this size to stay in its L2 cache.
@@ -45,15 +49,15 @@ def chunk_size(footprint: int, on_a_cpu: int) -> int:
 
 
 def workers() -> int:
-    """How many chunks are in flight: one per usable core, or two to keep an accelerator fed."""
+    """How many chunks are in flight: one per usable core, or two for each accelerator."""
     if not on_cpu():
-        return 2
+        return 2 * len(devices())
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def breadth() -> int:
     """How many times more than two cores this machine should be given to do at once."""
-    return min(max(workers() // 2, 1), 8) if on_cpu() else 8
+    return min(max(workers() // 2, 1), 8) if on_cpu() else 8 * len(devices())
 
 
 def vectorize(function: Callable[[Any], Any], items: Any, footprint: int) -> Any:
@@ -81,36 +85,41 @@ def map_chunks(
 
     Args:
         program: A compiled function that maps a chunk of items to a chunk of results.
-        shared: What every call needs. It moves to the device once.
+        shared: What every call needs. It moves to each device once.
         items: A tree of NumPy arrays with the same, non-zero, first dimension.
-        size: Items per chunk and device. The last chunk is filled up with repeats.
+        size: Items per chunk. The last chunk is filled up with repeats.
         label: What the progress display calls this work.
 
     Returns:
         A tree of NumPy arrays with one row per item.
     """
-    count, shared, width = _count(items), share(shared), len(devices())
-    if width > 1:
-        program, size = spread(program, devices()), size * width
+    count, copies = _count(items), replicas(shared)
+    threads = max(workers(), len(copies))
+    free: SimpleQueue[Any] = SimpleQueue()
+    for index in range(threads):
+        free.put(copies[index % len(copies)])
     # JAX keeps these two per thread.
     x64, device = jax.enable_x64.value, jax.default_device.value
 
-    def launch(start: int) -> Any:
+    def launch(start: int, copy: Any) -> Any:
         chunk = take(items, np.minimum(np.arange(start, start + size), count - 1))
         with jax.enable_x64(x64), jax.default_device(device):
-            return program(shared, chunk)
+            return program(copy, chunk)
 
     announce(label, planned=count)
-    first = launch(0)  # Returns once compiled, so that the workers do not all compile.
+    first = launch(0, copies[0])  # Returns once compiled, so that the workers do not all compile.
     results = jax.tree.map(lambda x: np.empty((count, *x.shape[1:]), x.dtype), first)
 
     def finish(start: int) -> int:
-        kept = min(size, count - start)
-        chunk = jax.device_get(launch(start) if start else first)
+        kept, copy = min(size, count - start), free.get()
+        try:
+            chunk = jax.device_get(launch(start, copy) if start else first)
+        finally:
+            free.put(copy)
         put(results, slice(start, start + kept), take(chunk, slice(kept)))
         return kept
 
-    with ThreadPoolExecutor(max(workers() // width, 2) if width > 1 else workers()) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for kept in pool.map(finish, range(0, count, size)):
             announce(label, finished=kept)
     return results

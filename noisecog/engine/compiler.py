@@ -36,6 +36,16 @@ def share(tree: Any) -> Any:
     return jax.device_put(tree, NamedSharding(Mesh(devices(), "items"), PartitionSpec()))
 
 
+def replicas(tree: Any) -> list[Any]:
+    """Each device's own copy of a tree. A program that is given one runs on that device."""
+    tree = share(tree)
+    if len(devices()) == 1:
+        return [tree]
+    leaves, structure = jax.tree.flatten(tree)
+    copies = [{shard.device: shard.data for shard in x.addressable_shards} for x in leaves]
+    return [structure.unflatten([copy[device] for copy in copies]) for device in devices()]
+
+
 def float_type() -> np.dtype:
     """float32, unless the user has switched JAX to 64 bits."""
     return jax.dtypes.canonicalize_dtype(np.float64)
@@ -62,21 +72,3 @@ def compiled(function: Function) -> Function:
         return jitted(on_cpu())(*args)
 
     return cast(Function, program)
-
-
-@cache
-def spread(program: Callable[[Any, Any], Any], over: tuple[jax.Device, ...]) -> Callable[..., Any]:
-    """A compiled `program(shared, items)` that gives each device an equal part of the items.
-
-    Devices never talk to each other, so each computes just what it would alone.
-    """
-    whole, split = PartitionSpec(), PartitionSpec("items")
-    return compiled(
-        jax.shard_map(
-            program.__wrapped__,  # type: ignore[attr-defined]
-            mesh=Mesh(over, "items"),
-            in_specs=(whole, split),
-            out_specs=split,
-            check_vma=False,
-        )
-    )

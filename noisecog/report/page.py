@@ -21,8 +21,7 @@ def render(template: str, **content: Any) -> str:
         loader=jinja2.PackageLoader("noisecog.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters["number"] = number
-    return environment.get_template(template).render(content)
+    lines = environment.get_template(template).render(content).splitlines()
+    return "\n".join(filter(str.strip, lines))

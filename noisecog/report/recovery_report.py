@@ -38,9 +38,9 @@ def write(result: RecoveryResult, model: Model) -> str:
 
     with styled():
         figures = _draw_condition(sample, names, ranks, pairs, result.run["agents"])
-        if along and len(result.summary):
+        if along and len(correlated := result.summary.dropna(subset="spearman")):
             others = [name for name in swept if name != along]
-            figures["sweep"] = recovery_figures.sweep(result.summary, along, others, _WELL)
+            figures["sweep"] = recovery_figures.sweep(correlated, along, others, _WELL)
         images = {name: embed(figure) for name, figure in figures.items()}
     return render(
         "recover.html",

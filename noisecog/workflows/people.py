@@ -61,7 +61,7 @@ class People:
 
 def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
     """Values that a preset held fixed are left out: they say nothing about people."""
-    if not isinstance(fit, EarlierFit):
+    if not isinstance(fit, FitResult | str | os.PathLike):
         raise InputError(f"agents_from must be a fit or its folder, not {type(fit).__name__}.")
     result = fit if isinstance(fit, FitResult) else load(fit)
     name, run = str(result.folder or "the earlier fit"), result.run
