@@ -5,7 +5,6 @@ python -m benchmarks.fit TRIALS.csv.gz
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +13,10 @@ from scipy import special
 
 import noisecog
 from benchmarks import baselines
-from benchmarks.timing import sample_people, time_baseline, time_command
+from benchmarks.timing import sample_people, time_baseline, time_call, time_command
 
 PRESET = {"preset": "chen-piray-2026"}
+_LONG = 30  # Seconds. Beyond this compilation hardly matters, so a job is timed only cold.
 
 
 def jobs(people: pd.DataFrame) -> dict[str, tuple[pd.DataFrame, dict[str, str]]]:
@@ -70,15 +70,16 @@ def main() -> None:
             table.to_csv(data, index=False)
             flags = [f"--{option}={value}" for option, value in options.items()]
             command = "fit", "cbf", data, "--out", out, "--overwrite", *flags
-            cold, warm = (time_command(*command, cache=cache) for _ in range(2))
-        for _ in range(2):  # The first call compiles.
-            began = time.perf_counter()
-            status = noisecog.fit("cbf", table, progress=False, **options).participants["status"]
-            in_python = time.perf_counter() - began
+            cold, again = time_command(*command, cache=cache), " |"
+            status = noisecog.load(out).participants["status"]
+            if cold.seconds < _LONG:
+                warm = time_command(*command, cache=cache).seconds
+                in_python = time_call(noisecog.fit, "cbf", table, progress=False, **options)
+                again = f"{warm:.1f} s | {in_python:.1f} s"
         print(
             f"| {name} | {len(status):,} | {cold.seconds:.1f} s "
             f"| {baseline * len(status) / cold.seconds:.3g}× | {cold.megabytes:,.0f} MB "
-            f"| {warm.seconds:.1f} s | {in_python:.1f} s | {(status == 'ok').sum():,} |",
+            f"| {again} | {(status == 'ok').sum():,} |",
             flush=True,
         )
 

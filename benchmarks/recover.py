@@ -5,13 +5,12 @@ python -m benchmarks.recover TRIALS.csv.gz
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
 
 import noisecog
-from benchmarks.timing import time_baseline, time_command
+from benchmarks.timing import time_baseline, time_call, time_command
 
 INDEPENDENT = {"noise_sd": 5, "noise_autocorrelation": 0}
 JOBS = [
@@ -42,10 +41,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as out:
             cold = time_command("recover", "cbf", "--agents", agents, "--out", out, *flags)
         in_python = ""
-        for _ in range(2 * (agents <= 1000)):  # The first call compiles.
-            began = time.perf_counter()
-            noisecog.recover("cbf", agents, progress=False, **values)
-            in_python = f"{time.perf_counter() - began:.1f} s"
+        if agents <= 1000 and "outcomes" not in values:
+            seconds = time_call(noisecog.recover, "cbf", agents, progress=False, **values)
+            in_python = f"{seconds:.1f} s"
         print(
             f"| {name} | {agents:,} | {cold.seconds:.0f} s "
             f"| {baseline * agents / cold.seconds:,.0f}× | {cold.megabytes:,.0f} MB "

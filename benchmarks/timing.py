@@ -6,9 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,14 @@ def time_command(*arguments: object, cache: Path | None = None) -> Cost:
         began = time.perf_counter()
         peak = int(subprocess.check_output(command, env=environment))
         return Cost(time.perf_counter() - began, peak / (1e6 if sys.platform == "darwin" else 1e3))
+
+
+def time_call(function: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    """The seconds of a second call, as the first compiles."""
+    function(*arguments, **options)
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began
 
 
 def sample_people(table: pd.DataFrame, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

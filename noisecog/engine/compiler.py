@@ -43,7 +43,9 @@ def replicas(tree: Any) -> list[Any]:
         return [tree]
     leaves, structure = jax.tree.flatten(tree)
     copies = [{shard.device: shard.data for shard in x.addressable_shards} for x in leaves]
-    return [structure.unflatten([copy[device] for copy in copies]) for device in devices()]
+    return [
+        jax.tree.unflatten(structure, [copy[device] for copy in copies]) for device in devices()
+    ]
 
 
 def float_type() -> np.dtype:
