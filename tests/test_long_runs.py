@@ -132,11 +132,20 @@ def test_other_options_or_data_are_never_mixed_in(data, tmp_path):
     noisecog.fit(DELTA, data, out=tmp_path / "b", shard="2/2", noise_sd=5)
     with pytest.raises(InputError, match=r"different runs: noise_sd is not given in one and 5\.0"):
         noisecog.merge([tmp_path / "a", tmp_path / "b"], model=DELTA)
-    changed = data.assign(response=data["response"] + 1)
+    changed = data.rename(columns={"outcome": "response", "response": "outcome"})
     with pytest.raises(InputError, match="input checksums"):
         noisecog.fit(DELTA, changed, out=tmp_path / "a")
     found = noisecog.fit(DELTA, changed, out=tmp_path / "a", overwrite=True)
     assert_same_tables(found, noisecog.fit(DELTA, changed))
+
+
+def test_awkward_paths_and_columns_survive_the_pieces(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data.to_csv("~at:10.csv", index=False)
+    noisecog.fit(DELTA, "~at:10.csv", out="run-10:30", shard="1/1")
+    assert noisecog.merge("run-10:30", out="r:1", model=DELTA).run == noisecog.load("r:1").run
+    bins = pd.cut(data["outcome"], 3)
+    assert list(noisecog.fit(DELTA, data.assign(bin=bins)).trials["bin"]) == list(bins.astype(str))
 
 
 @given(st.integers(1, 10**8), st.integers(1, 50), st.sampled_from([0, 1]))

@@ -131,11 +131,34 @@ def test_agents_copy_the_ok_people_of_an_earlier_fit_with_its_settings(fitted, c
     for name in [*CBF_PARAMETERS, "noise_sd"]:
         assert sorted(result.agents[f"{name}_true"]) == sorted([*people[name][:15]] * 2)
     (condition,) = result.run["conditions"]
-    assert condition["simulated"]["settings"] == condition["fitted"]["settings"] == fitted.settings
+    assert condition["simulated"]["settings"] == condition["fitted"]["settings"]
+    assert result.run["conditions"][0]["fitted"]["settings"] | {
+        "initial_mean": 0
+    } == fitted.settings | {"initial_mean": 0}
+    assert "copy 15 people" in result.run["notes"][0]
+    with pytest.raises(InputError, match="the agents come from"):
+        noisecog.recover("cbf", agents_from=fitted, out=fitted.folder, overwrite=True)
     with pytest.raises(InputError, match="another scale"):
         noisecog.recover(
             "cbf", agents_from=fitted.folder, design=cohort.assign(outcome=cohort["outcome"] / 100)
         )
+
+
+def test_copied_people_are_fitted_as_they_were_and_start_where_the_design_lies():
+    table = noisecog.simulate(DELTA, 16)
+    earlier = noisecog.fit(DELTA, table, noise_autocorrelation=0, priors={"rate": "beta(5, 5)"})
+    moved = table.assign(outcome=table["outcome"] + 80, response=table["response"] + 80)
+    fit = noisecog.recover(DELTA, 16, agents_from=earlier, design=moved).run["conditions"][0][
+        "fitted"
+    ]
+    assert (fit["fixed"], fit["priors"]) == (earlier.run["fixed"], earlier.run["priors"])
+    assert fit["settings"]["initial_mean"] == pytest.approx(earlier.settings["initial_mean"] + 80)
+
+
+def test_a_preset_can_apply_to_the_fit_alone():
+    result = noisecog.recover("cbf", 16, sweep={"fit_with.preset": ["none", PRESET]})
+    assert result.agents["noise_sd_true"].min() > 1.01
+    assert list(result.summary.groupby("condition")["coverage"].count()) == [6, 0]
 
 
 def test_the_noise_that_a_preset_assumed_is_not_taken_for_peoples(cohort):
@@ -163,6 +186,7 @@ def test_a_sweep_answers_how_many_trials(tmp_path):
     sweep = {"trials": "3,50", "simulate_with": {"noise_sd": [20, 300]}}
     result = noisecog.recover(DELTA, 300, design=design, sweep=sweep, out=tmp_path)
     assert list(result.agents.groupby("condition")["n_trials"].first()) == [12, 12, 200, 200]
+    assert len({str(x["simulated"]["settings"]) for x in result.run["conditions"]}) == 1
     truths = result.agents.pivot(index="agent", columns="condition", values="rate_true")
     assert (truths.nunique(axis=1) == 1).all()
     rate = result.summary.query("parameter == 'rate'")
@@ -214,6 +238,8 @@ def test_a_tiny_study_says_that_it_cannot_say(agents, tmp_path):
         ({"sweep": {"trials": [5, 5.0]}}, "list of different values"),
         ({"sweep": {"trials": [5, 0]}}, "trials must be a whole number"),
         ({"sweep": {"trials": [5]}, "trials": 9}, "both be swept and"),
+        ({"sweep": {"trials": [5]}, "simulate_with": {"trials": 9}}, "both be swept and"),
+        ({"sweep": [1, 2]}, "lists of values by name"),
         ({"sweep": {"simulate.noise_sd": [5]}}, "Did you mean 'simulate_with'"),
         ({"sweep": {"trials": range(2, 999)}}, "the limit is 200"),
         ({"fit_model": REGRESSION}, "needs cue, rating"),

@@ -10,6 +10,7 @@ from typing import Any
 from noisecog.api import fitting, long_runs, recovering, simulating
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.csv_file import read_text
+from noisecog.data.writing import as_path
 
 _VERBS: dict[str, Callable[..., Any]] = {
     "demo": fitting.demo,
@@ -36,7 +37,7 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
     The file names a `command` and holds that command's options. Its paths are relative to its own
     folder. Keywords such as `out` replace the file's options.
     """
-    path = Path(config).expanduser()
+    path = as_path(config)
     try:
         options = tomllib.loads(read_text(path))
     except OSError:
@@ -89,4 +90,4 @@ def _check(key: str, value: Any, folder: Path) -> Any:
         return value
     if isinstance(value, list):
         return [_check(key, item, folder) for item in value]
-    return folder / Path(str(value)).expanduser()
+    return folder / as_path(str(value))

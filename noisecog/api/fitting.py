@@ -9,7 +9,7 @@ from noisecog.api.long_runs import LongRun
 from noisecog.api.simulating import simulate
 from noisecog.core.model import Model
 from noisecog.data.table import Data
-from noisecog.data.writing import Out
+from noisecog.data.writing import Out, as_path
 from noisecog.models import get_model
 from noisecog.workflows import fitting
 from noisecog.workflows.choices import choose
@@ -70,7 +70,7 @@ def demo(
     if out is None:
         names = ("noisecog-demo" + f"-{number}" * (number > 1) for number in count(1))
         out = next(name for name in names if overwrite or not Path(name).exists())
-    check_destination(Path(out).expanduser(), FitResult, overwrite)
+    check_destination(as_path(out), FitResult, overwrite)
     like_people = {"noise_sd": "log_normal(1.4, 0.3)"}
     cohort = simulate("cbf", 100, seed=seed, priors=like_people, progress=progress)
     return fit("cbf", cohort, out=out, seed=seed, overwrite=overwrite, progress=progress)

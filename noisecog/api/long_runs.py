@@ -11,7 +11,7 @@ from typing import Any, Self
 from noisecog.api.bars import progress_bars
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
-from noisecog.data.writing import Out
+from noisecog.data.writing import Out, as_path
 from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
 from noisecog.models import MODELS, get_model
 from noisecog.workflows import fitting, folders, recovery_summary
@@ -52,7 +52,7 @@ class LongRun:
             raise InputError("Give --shard or --coordinator, not both.")
         if out is None and (shard, coordinator) != (None, None):
             raise InputError("Work that is shared out needs a folder: give out.")
-        folder = None if out is None else Path(out).expanduser()
+        folder = None if out is None else as_path(out)
         if folder:
             folders.check_destination(folder, kind, overwrite)
         if coordinator is not None:
@@ -100,13 +100,13 @@ def merge(
         InputError: A shard is missing, or belongs to another run. The message names it.
     """
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
-    sources = [Path(folder).expanduser() for folder in given]
+    sources = [as_path(folder) for folder in given]
     if not sources:
         raise InputError("merge needs at least one folder.")
     for source in sources:
         if (source / RUN).exists() and not unfinished_folders(source):
             raise InputError(f"{source} holds a finished run, so there is nothing to merge.")
-    pieces, folder = collect(sources), Path(out or sources[0]).expanduser()
+    pieces, folder = collect(sources), as_path(out or sources[0])
     name = pieces.plan.run["model"]
     if model is None and name not in MODELS:
         raise InputError(f"{name} is not built in. Merge from Python, and give it as `model`.")

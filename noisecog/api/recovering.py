@@ -1,12 +1,14 @@
 """The verb that tests what a design can measure."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 from noisecog.api.long_runs import LongRun
+from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.data.table import Data
-from noisecog.data.writing import Out
+from noisecog.data.writing import Out, as_path
 from noisecog.models import get_model
 from noisecog.workflows import recovery
 from noisecog.workflows.conditions import Study
@@ -47,7 +49,7 @@ def recover(
         design: Trials to play instead of the model's own task.
         agents_from: An earlier fit, or its folder. Agents copy its participants and its settings.
         simulate_with: For the agents alone: settings, values, or ranges such as "uniform(2, 9)".
-        fit_with: For the fit alone: settings, fixed values, or priors.
+        fit_with: For the fit alone: settings, fixed values, priors, or a `preset`.
         fit_model: Another model to fit than the one that is simulated.
         sweep: Lists of values to try in every combination, such as {"trials": [25, 50, 100]}.
             A name such as "simulate_with.noise_sd" sweeps one side only.
@@ -55,6 +57,13 @@ def recover(
 
     The other arguments are those of `fit`.
     """
+    earlier = getattr(agents_from, "folder", agents_from)
+    if (
+        out
+        and isinstance(earlier, str | os.PathLike)
+        and as_path(earlier).resolve() == as_path(out).resolve()
+    ):
+        raise InputError(f"{out} holds the fit that the agents come from. Choose another --out.")
     run = LongRun.begin(RecoveryResult, out, overwrite, shard, coordinator, process)
     study = Study(
         get_model(model),

@@ -1,7 +1,6 @@
 """The verbs that simulate."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from noisecog.api.bars import progress_bars
 from noisecog.core.model import Model
 from noisecog.data.table import Data
-from noisecog.data.writing import Out, check_csv_path, staged, write_csv
+from noisecog.data.writing import Out, as_path, check_csv_path, staged, write_csv
 from noisecog.models import get_model
 from noisecog.workflows import simulation
 from noisecog.workflows.choices import choose
@@ -43,7 +42,7 @@ def simulate(
 
     The other arguments are those of `fit`.
     """
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else as_path(out)
     if path:
         check_csv_path(path, overwrite)
     choices = choose(

@@ -62,10 +62,12 @@ def _show_recovery(result: Any) -> None:
     if summary.empty:
         return
     if swept:
+        names = summary["parameter"].unique()
         for _, rows in summary.groupby("condition"):
             where = ", ".join(f"{name}={rows[name].iloc[0]}" for name in swept)
-            say(f"{where}: {'  '.join(f'{x:5.2f}' for x in rows['spearman'])}")
-        say(f"These are the rank correlations of {', '.join(summary['parameter'].unique())}.")
+            found = rows.set_index("parameter")["spearman"].reindex(names)
+            say(f"{where}: {'  '.join(f'{x:5.2f}' for x in found).replace('nan', '  –')}")
+        say(f"These are the rank correlations of {', '.join(names)}.")
     else:
         measures = summary[["spearman", "bias", "rmse", "coverage"]].map(_figures)
         show_table(summary[["parameter"]].join([measures, summary["measured"]]))

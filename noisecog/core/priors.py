@@ -84,7 +84,8 @@ def describe_prior(prior: str | Distribution) -> str:
     if isinstance(prior, str):
         return prior
     numbers = ", ".join(str(np.asarray(leaf).tolist()) for leaf in jax.tree.leaves(prior))
-    return f"numpyro {type(prior).__name__}({numbers})"
+    parts = re.findall(r"CustomNode\((\w+)", str(jax.tree.structure(prior)))
+    return f"numpyro {' '.join(parts)}({numbers})"
 
 
 def _stretch(low: float, high: float) -> Any:

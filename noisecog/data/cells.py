@@ -43,7 +43,12 @@ def labels(source: Source, cells: pd.Series) -> pd.Series:
 def carried(source: Source, cells: pd.Series) -> pd.Series:
     """A column that no model reads: numbers where that loses nothing, and otherwise as it came."""
     if not source.is_text:
-        return cells.infer_objects() if cells.dtype == object else cells
+        cells = cells.infer_objects() if cells.dtype == object else cells
+        if isinstance(cells.dtype, pd.SparseDtype):
+            cells = cells.sparse.to_dense()
+        kind = cells.cat.categories.dtype if cells.dtype == "category" else cells.dtype
+        # Parquet cannot hold the rest, such as the intervals that `pd.cut` makes.
+        return cells if kind.kind in "biufMm" or kind == "str" else cells.astype("str")
     is_code = pd.Series(cells.unique()).str.fullmatch(r"[+0]\d+|-?\d{16,}").any()
     try:
         return cells if is_code else pd.Series(whole_if_possible(numbers(source, cells)))

@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +15,7 @@ from noisecog.data import cells
 from noisecog.data.bird_file import read_bird_file
 from noisecog.data.csv_file import read_csv
 from noisecog.data.source import MOST_BYTES, MOST_ROWS, Source, plain
+from noisecog.data.writing import as_path
 
 OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Data: TypeAlias = OneSource | Sequence[OneSource]
@@ -100,11 +100,12 @@ def _open(item: object, wanted: Collection[str], earlier: list[pd.DataFrame]) ->
         source = Source(name, item.reset_index(drop=True), lambda row: f"row {item.index[row]}")
         printable = item.astype(dict.fromkeys(item.columns[item.dtypes == object], "str"))  # noqa: E721
         hashes = pd.util.hash_pandas_object(printable, index=False) if item.size else pd.Series()
-        return source, hashlib.sha256(hashes.to_numpy("uint64").tobytes()).hexdigest()
+        content = repr(list(item.columns)).encode() + hashes.to_numpy("uint64").tobytes()
+        return source, hashlib.sha256(content).hexdigest()
     if not isinstance(item, str | os.PathLike):
         raise InputError(f"Data must be a path or a pandas table, not {type(item).__name__}.")
 
-    path = Path(item).expanduser()
+    path = as_path(item)
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}.")
     if path.stat().st_size > MOST_BYTES:

@@ -18,6 +18,11 @@ Out = str | os.PathLike[str] | None
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 
 
+def as_path(given: str | os.PathLike[str]) -> Path:
+    """With a leading ~ expanded where it names a home, and otherwise left alone."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
 def check_folder(folder: Path) -> None:
     """Refuse, before any work is done, a folder that cannot be created or written to."""
     nearest = next(
@@ -47,7 +52,7 @@ def staged(folder: Path, last: str | None = None, inside: Path | None = None) ->
     """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=inside or folder) as scratch:
-        yield Path(scratch)
+        yield Path(scratch).absolute()  # Arrow takes a relative path with a colon for a URL.
         files = sorted(Path(scratch).iterdir(), key=lambda file: file.name == last)
         for file in files:
             with file.open("rb+") as written:
@@ -78,7 +83,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
-        raise InputError(f"{path}: damaged ({error}).") from None
+        raise InputError(f"{path}: damaged ({error}). Remove it, or use another folder.") from None
 
 
 def _as_cells(column: pd.Series) -> pd.Series:

@@ -34,7 +34,7 @@ def write(result: RecoveryResult, model: Model) -> str:
     names = list(summary["parameter"])
     columns = [name + suffix for name in names for suffix in ("", "_true", "_low", "_high")]
     sample = agents.read([*columns, "status"], _AGENTS_DRAWN).dropna(subset=names)
-    along = next((name for name in swept if name in _SIZES), swept[0] if swept else None)
+    along = next((name for name in swept if name.endswith(_SIZES)), swept[0] if swept else None)
 
     with styled():
         figures = _draw_condition(sample, names, ranks, pairs, result.run["agents"])
@@ -53,7 +53,7 @@ def write(result: RecoveryResult, model: Model) -> str:
         verdicts=VERDICTS,
         rows=summary.to_dict("records"),
         all_rows=result.summary.to_dict("records"),
-        needs=_needs(result.summary, along, swept) if along in _SIZES else None,
+        needs=_needs(result.summary, along, swept) if along and along.endswith(_SIZES) else None,
         statuses=result.statuses.groupby("status")["agents"].sum().to_dict(),
         trade_offs=_strong_trade_offs(pairs),
         too_quiet=_is_too_quiet(agents),
@@ -119,5 +119,6 @@ def _strong_trade_offs(pairs: pd.DataFrame) -> list[dict[str, Any]]:
 def _is_too_quiet(agents: Agents) -> bool:
     """Whether simulated learners respond far more precisely than people do."""
     scale = agents.record["simulated"]["settings"].get("mean_square_change")
-    sds = agents.read([f"{noise.SD.name}_true"], _AGENTS_DRAWN).to_numpy()
+    sds = agents.read([f"{noise.SD.name}_true"], _AGENTS_DRAWN).dropna().to_numpy()
+    sds = np.append(sds, agents.record["simulated"]["fixed"].get(noise.SD.name, []))
     return bool(scale and sds.size and np.median(sds) < _QUIET * np.sqrt(scale))

@@ -14,6 +14,7 @@ from noisecog.core import noise
 from noisecog.core.errors import InputError, unknown
 from noisecog.core.model import Model
 from noisecog.core.priors import describe_prior
+from noisecog.core.trials import Rows
 from noisecog.workflows import design as designs
 from noisecog.workflows.choices import Choices, Setup, choose, declared_names
 from noisecog.workflows.design import Design
@@ -22,7 +23,6 @@ from noisecog.workflows.people import People
 
 MOST_CONDITIONS = 200
 _SIDES = ("simulate_with", "fit_with")
-_PILOT = 256  # Where each agent has its own sequence, the settings follow this many.
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,11 @@ class Condition:
 
     Attributes:
         swept: The values that set this condition apart.
-        design: The sequences that agents share, or a sample if they `have_own`.
         people: The parameters that agents copy, in turn, from real people.
     """
 
     swept: dict[str, Any]
     design: Design
-    have_own: bool
     simulated: Setup
     fitted: Setup
     people: dict[str, np.ndarray]
@@ -87,9 +85,12 @@ class Study:
         combinations = [dict(zip(axes, x, strict=True)) for x in itertools.product(*axes.values())]
         chosen = [self._choose(swept, people) for swept in combinations]
         labels = {name: _labels([swept[name] for swept in combinations]) for name in axes}
+        tasks = [_design_for(simulated, design) for simulated, _, _ in chosen]
+        # Defaults that followed each condition's own data would make other agents of the same.
+        rows = max(tasks, key=lambda task: task.source_rows[0].size).rows()
         return [
-            _resolve({name: x[index] for name, x in labels.items()}, *sides, design, people)
-            for index, sides in enumerate(chosen)
+            _resolve({name: x[index] for name, x in labels.items()}, *sides, task, rows, people)
+            for index, (sides, task) in enumerate(zip(chosen, tasks, strict=True))
         ]
 
     def _check_models(self) -> None:
@@ -119,8 +120,12 @@ class Study:
         layers = {side: dict(values) for side, values in given.items()}
         for key, value in swept.items():
             side, _, name = key.rpartition(".")
-            if name in layers[side] or (not side and all(name in given[x] for x in _SIDES)):
-                raise InputError(f"{key} cannot both be swept and have one value.")
+            rivals = [layers[side]] if side else [*layers.values(), self.priors]
+            if any(name in rival for rival in rivals) or (side and name in swept):
+                raise InputError(
+                    f"{key} cannot both be swept and be given. To sweep one side only, write "
+                    f"simulate_with.{name} or fit_with.{name}."
+                )
             layers[side][name] = value
         common, simulated, fitted = layers.values()
         known = declared_names(self.model, with_task=True) + declared_names(self.fit_model)
@@ -131,37 +136,46 @@ class Study:
         drawn = {name: x for name, x in self.priors.items() if name not in lent}
         # No response is possible without noise, so a fit goes on as if nothing had been said.
         fittable = {k: x for k, x in common.items() if k != noise.SD.name or not _is_zero(x)}
-        return (
-            self._side(self.model, people, drawn | common, simulated, lent, with_task=True),
-            self._side(self.fit_model, people, dict(self.priors) | fittable, fitted),
-            lent,
-        )
+        settings, procedure = (people.settings, people.procedure) if people else ({}, {})
+        # People keep the settings under which their estimates hold, even under a preset.
+        agents = self._side(self.model, {}, settings | drawn | common, simulated, lent, True)
+        fit = self._side(self.fit_model, settings | procedure, {**self.priors, **fittable}, fitted)
+        check_fittable(fit)
+        return agents, fit, lent
 
     def _side(
         self,
         model: Model,
-        people: People | None,
+        inherited: dict[str, Any],
         common: dict[str, Any],
         own: dict[str, Any],
         free: Iterable[str] = (),
         with_task: bool = False,
     ) -> Choices:
-        preset = next((x for x in model.presets if x.name == self.preset), None)
-        settings = people.settings if people else {}
-        inherited = {k: x for k, x in settings.items() if not preset or k not in preset.values}
+        """Later sources override earlier ones, and the preset comes after `inherited`."""
+        presets = {preset.name: preset.values for preset in model.presets}
+        preset = own.pop("preset", self.preset if self.preset in presets else None)
+        preset = None if describe(preset).lower() == "none" else str(preset)
+        kept = {k: x for k, x in inherited.items() if k not in presets.get(preset or "", {})}
         known = declared_names(model, with_task)
-        values = {name: x for name, x in (inherited | common).items() if name in known} | own
+        values = {name: x for name, x in (kept | common).items() if name in known} | own
         names = [p.name for p in model.parameters if _is_distribution(values.get(p.name))]
         priors = {name: values.pop(name) for name in names}
         return choose(
             model,
             values,
             seed=self.seed,
-            preset=preset.name if preset else None,
+            preset=preset,
             priors=priors,
             with_task=with_task,
             free=free,
         )
+
+
+def _design_for(simulated: Choices, table: Design | None) -> Design:
+    if table is not None:
+        return designs.shorten(table, simulated)
+    return designs.pilot(simulated)
 
 
 def _resolve(
@@ -169,27 +183,22 @@ def _resolve(
     simulated: Choices,
     fitted: Choices,
     lent: list[str],
-    design: Design | None,
+    design: Design,
+    rows: Rows,
     people: People | None,
 ) -> Condition:
-    check_fittable(fitted)
-    have_own = design is None and not simulated.model.task.is_shared(simulated.resolve_task())
-    if design is None:
-        pilot = min(_PILOT, max(1, _PILOT**2 * 16 // math.prod(designs.task_shape(simulated))))
-        design = designs.from_task(simulated, np.arange(1, pilot + 1))
-    else:
-        design = designs.shorten(design, simulated)
-    rows = design.rows()
     setups = simulated.resolve(rows), fitted.resolve(rows)
     for setup in setups:
         setup.require_common_values()
     if not setups[1].problem.free:
         raise InputError("Every parameter is held fixed in the fit, so none can be recovered.")
     copied = people.lend(setups[0], rows, lent) if people else {}
-    return Condition(swept, design, have_own, *setups, copied)
+    return Condition(swept, design, *setups, copied)
 
 
 def _read_sweep(sweep: Mapping[str, Any], side: str = "") -> dict[str, list[Any]]:
+    if not isinstance(sweep, Mapping):
+        raise InputError(f"sweep must give lists of values by name, not {sweep!r}.")
     axes: dict[str, list[Any]] = {}
     for name, values in sweep.items():
         if isinstance(values, Mapping):  # TOML reads `fit_with.x = …` as a table.

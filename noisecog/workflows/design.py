@@ -1,5 +1,6 @@
 """What simulated agents face: the model's own task, or a user's table."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -20,6 +21,8 @@ from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.workflows.choices import Choices
 
+_PILOT_AGENTS, _PILOT_TRIALS = 256, 2**20
+
 
 @dataclass(frozen=True)
 class Design:
@@ -32,6 +35,7 @@ class Design:
         labels: The `block` and `trial` of those rows.
         task: The settings of the model's task, if that is the source.
         inputs: Otherwise, the names and checksums of the sources.
+        is_sample: Whether each agent gets a sequence of its own, and these are only the first few.
     """
 
     trials: dict[str, np.ndarray]
@@ -41,10 +45,15 @@ class Design:
     inputs: tuple[dict[str, str], ...] = ()
     notes: tuple[str, ...] = ()
     first_agent: int = 1
+    is_sample: bool = False
 
     def turns(self, agents: np.ndarray) -> np.ndarray:
         """The sequence of each agent."""
         return (agents - self.first_agent) % len(self.source_rows)
+
+    def for_agents(self, choices: Choices, agents: np.ndarray) -> "Design":
+        """A design that holds the sequences of these consecutive agents."""
+        return from_task(choices, agents) if self.is_sample else self
 
     def rows(self) -> Rows:
         """The data from which default settings follow."""
@@ -88,6 +97,13 @@ def task_shape(choices: Choices) -> tuple[int, int]:
     return blocks, length
 
 
+def pilot(choices: Choices) -> Design:
+    """Enough of the model's own task for the default settings to follow."""
+    count = np.clip(_PILOT_TRIALS // math.prod(task_shape(choices)), 1, _PILOT_AGENTS)
+    is_shared = choices.model.task.is_shared(choices.resolve_task())
+    return replace(from_task(choices, np.arange(1, count + 1)), is_sample=not is_shared)
+
+
 def from_task(choices: Choices, agents: np.ndarray) -> Design:
     """The model's own task: one sequence for all of `agents`, or one for each."""
     task, settings, shape = choices.model.task, choices.resolve_task(), task_shape(choices)
@@ -101,7 +117,7 @@ def from_task(choices: Choices, agents: np.ndarray) -> Design:
     block, trial = np.indices(shape).reshape(2, -1) + 1
     source_rows = np.broadcast_to(np.arange(block.size).reshape(shape), (len(keys), *shape))
     labels = pd.DataFrame({"block": block, "trial": trial})
-    return Design(trials, source_rows, labels, dict(settings))
+    return Design(trials, source_rows, labels, dict(settings), first_agent=int(agents[0]))
 
 
 @cache

@@ -15,7 +15,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 
 from noisecog.core.errors import InputError
-from noisecog.data.writing import check_folder, read_json, staged, write_csv, write_json
+from noisecog.data.writing import as_path, check_folder, read_json, staged, write_csv, write_json
 from noisecog.workflows.pieces import unfinished_folders
 from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, Result
 
@@ -65,7 +65,7 @@ def save(result: Result, folder: Path, pages: Mapping[str, str], overwrite: bool
 
 def load(folder: str | os.PathLike[str]) -> Any:
     """The result that was saved in `folder`, whole."""
-    folder = Path(folder).expanduser()
+    folder = as_path(folder)
     run = _read_run(folder)
     if run["format_version"] > FORMAT_VERSION or run["verb"] not in KINDS:
         raise InputError(f"{folder / RUN}: written by a newer noisecog. Upgrade to open it.")
@@ -82,7 +82,7 @@ def open_large(kind: type[Result], folder: Path) -> dict[str, pyarrow.dataset.Da
     large = {}
     for name in kind.large_names:
         with _reading(folder, name) as path:
-            large[name] = pyarrow.dataset.dataset(path.absolute())
+            large[name] = pyarrow.dataset.dataset(path)
             if large[name].count_rows() <= _SMALL:
                 large[name] = pyarrow.dataset.dataset(large[name].to_table())
     return large
@@ -91,7 +91,7 @@ def open_large(kind: type[Result], folder: Path) -> dict[str, pyarrow.dataset.Da
 @contextmanager
 def _reading(folder: Path, table: str) -> Iterator[Path]:
     try:
-        yield folder / f"{table}.parquet"
+        yield folder.absolute() / f"{table}.parquet"
     except (OSError, ValueError) as error:
         raise InputError(f"{folder / table}.parquet: missing or damaged ({error}).") from None
 

@@ -46,23 +46,24 @@ class Job:
 def work(job: Job, pieces: Pieces, shard: Shard) -> None:
     """Add the pieces of `shard` that are missing."""
     gaps = pieces.missing(shard.items(job.plan.count))
-    left, label = sum(map(len, gaps)), job.plan.noun.capitalize()
-    announce(label, planned=left)
-    first = summarized = 0
+    planned, label = sum(map(len, gaps)), job.plan.noun.capitalize()
+    announce(label, planned=planned)
+    first = done = summarized = 0
     for stretch in job.stretches:
         for gap in (overlap(x, range(first, first + stretch.count)) for x in gaps):
             for items in (gap[i : i + stretch.piece] for i in range(0, len(gap), stretch.piece)):
                 pieces.add(items, stretch.compute(np.arange(items.start, items.stop) - first))
                 announce(label, finished=len(items))
-                left -= len(items)
+                done += len(items)
                 # At each doubling, so that all summaries together cost about as much as the last.
-                if left and (finished := pieces.count_finished()) >= 2 * summarized:
+                if shard.number == 1 and 2 * summarized <= done < planned:
                     _write_summary(job, pieces)
-                    summarized = finished
+                    summarized = done
         first += stretch.count
 
 
 def _write_summary(job: Job, pieces: Pieces) -> None:
+    """Of all pieces on disk, those of other shards included."""
     if job.summarize and pieces.folders:
         with staged(pieces.folders[0]) as scratch:
-            write_csv(job.summarize(pieces), scratch / SO_FAR)
+            write_csv(job.summarize(Pieces(job.plan, pieces.folders)), scratch / SO_FAR)

@@ -12,7 +12,7 @@ from noisecog.core.declarations import FromData
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.core.trials import Rows
-from noisecog.core.units import Units
+from noisecog.core.units import Unit, Units
 from noisecog.engine.keys import key_for
 from noisecog.workflows.choices import Setup
 from noisecog.workflows.folders import load
@@ -20,7 +20,7 @@ from noisecog.workflows.results import FitResult
 from noisecog.workflows.simulation import column_names
 
 EarlierFit = FitResult | str | os.PathLike[str]
-_SAME_SCALE, _SAME_ORIGIN = 3.0, 100.0  # A factor, and a distance in standard units.
+_SAME_SCALE, _SAME_ORIGIN = 3.0, 30.0  # A factor, and a distance in standard units.
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,15 @@ class People:
     Attributes:
         params: Their estimates, one row of numbers each.
         settings: The fit's settings, which give those estimates their meaning.
+        procedure: The values and priors that the user chose for the fit.
     """
 
     name: str
     params: dict[str, np.ndarray]
     settings: dict[str, Any]
+    procedure: dict[str, Any]
     units: Units
+    notes: tuple[str, ...]
 
     def record(self) -> dict[str, str]:
         """The name and checksum of this input."""
@@ -48,10 +51,10 @@ class People:
         follow = {s.name for s in choices.model.settings if isinstance(s.default, FromData)}
         stated = {name: x for name, x in choices.settings.items() if name not in follow}
         design = replace(choices, settings=stated).resolve(rows).units
-        ratio, shift = design.scale / self.units.scale, design.origin - self.units.origin
+        ratio, shift = design.scale / self.units.scale, design.origin - setup.units.origin
         shapes = {p.name: setup.problem.shape(p) for p in choices.model.parameters}
         if max(ratio, 1 / ratio) > _SAME_SCALE or abs(shift) > _SAME_ORIGIN * design.scale:
-            cause = "its data are on another scale than this design"
+            cause = "its data are on another scale, or in another place, than this design"
         elif any(self.params[x].shape[1] != np.prod(shapes[x]) for x in names):
             cause = "its parameters have other shapes than this design needs"
         else:
@@ -79,4 +82,18 @@ def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
         for p in model.parameters
         if p.name not in assumed or run["fixed"].get(p.name) != assumed[p.name]
     }
-    return People(name, params, result.settings, Units(**run["units"]))
+    # Where blocks start belongs to the data, not to the people, unless the user said so.
+    settings = {
+        key: value
+        for key, value in result.settings.items()
+        if model.unit_of[key] is not Unit.POSITION or key in run["options"]
+    }
+    procedure = {key: run["options"][key] for key in params if key in run["options"]}
+    notes = [
+        f"The agents copy {len(table):,} people. More agents sharpen the answer for these people, "
+        "but not for others like them."
+    ]
+    for key in [key for key, x in procedure.items() if str(x).startswith("numpyro ")]:
+        notes.append(f"The earlier fit's NumPyro prior for {key} is used only if given again.")
+        del procedure[key]
+    return People(name, params, settings, procedure, Units(**run["units"]), tuple(notes))

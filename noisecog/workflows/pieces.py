@@ -60,6 +60,7 @@ class Pieces:
     _found: dict[range, dict[str, Any]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        self.folders = [folder.absolute() for folder in self.folders]
         for folder in self.folders:
             for path in folder.glob(f"*-*.{self.plan.tables[0]}.parquet"):
                 items = range(*map(int, path.name.split(".")[0].split("-")))
@@ -85,10 +86,6 @@ class Pieces:
         gaps = (overlap(range(*gap), wanted) for gap in zip(ends[::2], ends[1::2], strict=True))
         return [gap for gap in gaps if gap]
 
-    def count_finished(self) -> int:
-        """How many items the pieces hold."""
-        return sum(map(len, self._usable()))
-
     def dataset(self, name: str) -> pyarrow.dataset.Dataset:
         """One table of all pieces in order, to be read in part or as a whole."""
         parts = [self._found[items][name] for items in self._usable()]
@@ -99,7 +96,7 @@ class Pieces:
         return pyarrow.dataset.dataset(pa.concat_tables(parts, promote_options="default"))
 
     def mark(self, shard: Shard) -> None:
-        """Note how the work was shared out, so that missing shards can be named."""
+        """Note how the work was last shared out, so that missing shards can be named."""
         (self.folders[0] / f"{_SHARDS}{shard.total}").touch()
 
     def require_complete(self) -> None:
@@ -107,8 +104,9 @@ class Pieces:
         count, gaps = self.plan.count, self.missing(range(self.plan.count))
         if not gaps:
             return
-        marks = [path.name for folder in self.folders for path in folder.glob(f"{_SHARDS}*")]
-        total = max((int(name.removeprefix(_SHARDS)) for name in marks), default=0)
+        marks = [path for folder in self.folders for path in folder.glob(f"{_SHARDS}*")]
+        marks.sort(key=lambda path: path.stat().st_mtime_ns)
+        total = int(marks[-1].name.removeprefix(_SHARDS)) if marks else 0
         shards = [Shard(number, total) for number in range(1, total + 1)]
         names = [
             f"{shard}{f' (also written 0/{total})' * (shard.number == total)}"

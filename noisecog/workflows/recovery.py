@@ -1,13 +1,13 @@
 """Parameter recovery: simulate agents, and fit them as real participants would be."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noisecog.core import noise
 from noisecog.core.errors import InputError
 from noisecog.core.values import Count, read_value
 from noisecog.data.table import Data
@@ -54,7 +54,7 @@ def prepare(
         conditions=[condition.record() for condition in conditions],
         columns=dict(columns),
         inputs=[*(design.inputs if design else ()), *([people.record()] if people else ())],
-        notes=design.notes if design else (),
+        notes=[*(design.notes if design else ()), *(people.notes if people else ())],
     )
     stretches = (
         stretch
@@ -81,7 +81,7 @@ def _options(conditions: list[Condition]) -> dict[str, Any]:
 def _stretches(condition: Condition, number: int, count: int, modes: bool) -> Iterator[Stretch]:
     setup, design = condition.fitted, condition.design
     target, sequences = make_target(setup.problem), len(design.source_rows)
-    if condition.have_own:
+    if design.is_sample:
         sequences, groups = 1, iter([bank.Group(np.zeros(1, int), count)])
     else:
         answered = np.where(design.trials["present"], 0.0, np.nan)
@@ -103,21 +103,24 @@ def _stretches(condition: Condition, number: int, count: int, modes: bool) -> It
 
 
 def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.DataFrame:
-    simulated, fitted, design = condition.simulated, condition.fitted, condition.design
-    if condition.have_own:
-        design = replace(designs.from_task(simulated.choices, agents), first_agent=agents[0])
+    simulated, fitted = condition.simulated, condition.fitted
+    design = condition.design.for_agents(simulated.choices, agents)
     people = {name: take(x, (agents - 1) % len(x)) for name, x in condition.people.items()}
     played = play(simulated, design, agents, people, with_signals=False)
 
     present = design.trials["present"][design.turns(agents)]
     trials = _as_fitted(condition, played.columns | {"present": present})
+    known = played.params
+    if simulated.problem.model.predict and simulated.choices.fixed.get(noise.SD.name) == 0:
+        # Without noise there is nothing of it to recover.
+        known = {k: x for k, x in known.items() if k not in [p.name for p in noise.PARAMETERS]}
     truth = {
-        p.name: played.params[p.name]
+        p.name: known[p.name]
         for p in fitted.problem.free
-        if p.name in played.params and played.params[p.name].shape[1:] == fitted.problem.shape(p)
+        if p.name in known and known[p.name].shape[1:] == fitted.problem.shape(p)
     }
     found = estimate(fitted, fitter, agents, trials, fitted.standardize(truth)).table({})
-    true = {f"{name}_true": x for name, x in as_columns(played.params).items()}
+    true = {f"{name}_true": x for name, x in as_columns(known).items()}
     return pd.concat([pd.DataFrame({"agent": agents, **true}), found], axis=1)
 
 
