@@ -33,7 +33,7 @@ def write(result: RecoveryResult, model: Model) -> str:
     )
     names = list(summary["parameter"])
     columns = [name + suffix for name in names for suffix in ("", "_true", "_low", "_high")]
-    sample = agents.read([*columns, "status"], _AGENTS_DRAWN).dropna(subset=names)
+    sample = agents.read([*columns, "status"], _AGENTS_DRAWN).dropna()
     along = next((name for name in swept if name.endswith(_SIZES)), swept[0] if swept else None)
 
     with styled():

@@ -44,12 +44,13 @@ class Agents:
     record: dict[str, Any]
 
     def read(self, names: list[str], most: int | None = None) -> pd.DataFrame:
-        """Those of these columns that exist, for all agents or for the first `most`."""
+        """Those of these columns that have values, for all agents or for the first `most`."""
         wanted = pyarrow.compute.field("condition") == self.number
         if most:
             wanted &= pyarrow.compute.field("agent") <= most
         names = [name for name in names if name in self.dataset.schema.names]
-        return self.dataset.to_table(names, wanted).to_pandas(ignore_metadata=True)
+        table = self.dataset.to_table(names, wanted).to_pandas(ignore_metadata=True)
+        return table.dropna(axis=1, how="all")  # Other conditions may have other columns.
 
     def estimated(self) -> list[str]:
         """The columns of the parameters that the fit left free."""
@@ -97,9 +98,9 @@ def _summary(agents: Agents) -> pd.DataFrame:
     def rows() -> Iterator[Row]:
         for name in agents.recovered():
             table = agents.read([name + x for x in ("", "_true", "_low", "_high", "_rank")])
-            table = table.dropna(subset=[name, f"{name}_true"])
-            if table.empty:
+            if not {name, f"{name}_true"} <= {*table}:
                 continue
+            table = table.dropna(subset=name)
             truth, estimate = table[f"{name}_true"].to_numpy(), table[name].to_numpy()
             row: Row = {
                 "parameter": name,
@@ -132,8 +133,7 @@ def _ranks(agents: Agents) -> pd.DataFrame:
 
 def _trade_offs(agents: Agents) -> pd.DataFrame:
     true = [name for name in agents.dataset.schema.names if name.endswith("_true")]
-    table = agents.read([*agents.estimated(), *true], _PAIRED_AGENTS).dropna(axis=1, how="all")
-    table = table.dropna()
+    table = agents.read([*agents.estimated(), *true], _PAIRED_AGENTS).dropna()
     rankings = {name: rank(column.to_numpy()) for name, column in table.items()}
     errors = {
         name: rank((table[name] - table[f"{name}_true"]).to_numpy())
