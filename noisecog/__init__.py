@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from noisecog.api.analyses import diagnose, reproduce, series_statistics
     from noisecog.api.catalogue import list_models
     from noisecog.api.config import run
     from noisecog.api.fitting import demo, fit
@@ -17,43 +18,54 @@ if TYPE_CHECKING:
     from noisecog.api.simulating import simulate, simulate_arrays
     from noisecog.core.errors import InputError
     from noisecog.models import get_model
+    from noisecog.models.sampling.targets import target
     from noisecog.workflows.folders import load
-    from noisecog.workflows.results import FitResult, RecoveryResult
+    from noisecog.workflows.judgments import identities, mean_variance
+    from noisecog.workflows.results import Diagnosis, FitResult, RecoveryResult, Reproduction
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Diagnosis",
     "FitResult",
     "InputError",
     "RecoveryResult",
+    "Reproduction",
     "demo",
+    "diagnose",
     "fit",
     "get_model",
+    "identities",
     "list_models",
     "load",
+    "mean_variance",
     "merge",
     "recover",
+    "reproduce",
     "run",
+    "series_statistics",
     "simulate",
     "simulate_arrays",
+    "target",
 ]
 
 # Names load on first use, so that `noisecog --help` does not wait for JAX.
-_HOMES = {
-    "FitResult": "workflows.results",
-    "InputError": "core.errors",
-    "RecoveryResult": "workflows.results",
-    "demo": "api.fitting",
-    "fit": "api.fitting",
-    "get_model": "models",
-    "list_models": "api.catalogue",
-    "load": "workflows.folders",
-    "merge": "api.long_runs",
-    "recover": "api.recovering",
-    "run": "api.config",
-    "simulate": "api.simulating",
-    "simulate_arrays": "api.simulating",
+_MODULES = {
+    "api.analyses": ("diagnose", "reproduce", "series_statistics"),
+    "api.catalogue": ("list_models",),
+    "api.config": ("run",),
+    "api.fitting": ("demo", "fit"),
+    "api.long_runs": ("merge",),
+    "api.recovering": ("recover",),
+    "api.simulating": ("simulate", "simulate_arrays"),
+    "core.errors": ("InputError",),
+    "models": ("get_model",),
+    "models.sampling.targets": ("target",),
+    "workflows.folders": ("load",),
+    "workflows.judgments": ("identities", "mean_variance"),
+    "workflows.results": ("Diagnosis", "FitResult", "RecoveryResult", "Reproduction"),
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from noisecog.core.declarations import FromData, Setting
+from noisecog.core.declarations import FromData, Parameter, Setting
 from noisecog.core.model import Model
 from noisecog.models import MODELS, get_model
 
@@ -20,7 +20,7 @@ def list_models(model: str | Model | None = None) -> pd.DataFrame:
     }
     declared = [
         *(
-            ("parameter", p.name, p.prior_text, f"{p.doc}. {p.caveat}".strip())
+            ("parameter", p.name, _default(p), f"{p.doc}. {p.caveat}".strip())
             for p in found.parameters
         ),
         *(("setting", s.name, _default(s), f"{s.doc}.") for s in found.settings),
@@ -31,7 +31,10 @@ def list_models(model: str | Model | None = None) -> pd.DataFrame:
     return pd.DataFrame(declared, columns=["kind", "name", "default", "meaning"])
 
 
-def _default(setting: Setting) -> str:
-    if isinstance(setting.default, FromData):
-        return setting.default.text
-    return "none" if setting.default is None else str(setting.default).strip("()")
+def _default(declared: Setting | Parameter) -> str:
+    value = declared.default
+    if value is None:
+        return declared.prior_text if isinstance(declared, Parameter) else "none"
+    if isinstance(value, FromData):
+        return value.text
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)

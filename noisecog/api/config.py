@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import fitting, long_runs, recovering, simulating
+from noisecog.api import analyses, fitting, long_runs, recovering, simulating
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.csv_file import read_text
 from noisecog.data.writing import as_path
@@ -17,17 +17,29 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "simulate": simulating.simulate,
     "fit": fitting.fit,
     "recover": recovering.recover,
+    "diagnose": analyses.diagnose,
+    "reproduce": analyses.reproduce,
     "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
 _PATHS = ("data", "design", "folders", "out", "agents_from")
-_TEXTS = ("model", "fit_model", "out", "agents_from", "preset", "shard", "coordinator", "process")
+_TEXTS = (
+    "model",
+    "study",
+    "fit_model",
+    "out",
+    "agents_from",
+    "preset",
+    "shard",
+    "coordinator",
+    "process",
+)
 _TABLES = (*_ARGUMENT_OF, "simulate_with", "fit_with", "sweep")
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(_PATHS, ((str, list), "a path in quotes, or a list of them")),
     **dict.fromkeys(_TEXTS, (str, "text in quotes")),
     **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
-    **dict.fromkeys(("overwrite", "progress", "modes"), (bool, "true or false")),
+    **dict.fromkeys(("overwrite", "progress", "modes", "log", "rounded"), (bool, "true or false")),
 }
 
 

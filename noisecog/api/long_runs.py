@@ -52,9 +52,7 @@ class LongRun:
             raise InputError("Give --shard or --coordinator, not both.")
         if out is None and (shard, coordinator) != (None, None):
             raise InputError("Work that is shared out needs a folder: give out.")
-        folder = None if out is None else as_path(out)
-        if folder:
-            folders.check_destination(folder, kind, overwrite)
+        folder = folders.destination(out, kind, overwrite)
         if coordinator is not None:
             return cls(folder, overwrite, join_hosts(coordinator, process), has_hosts=True)
         return cls(folder, overwrite, None if shard is None else read_shard(shard), has_hosts=False)

@@ -1,6 +1,6 @@
 """The verbs that simulate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from noisecog.core.model import Model
 from noisecog.data.table import Data
 from noisecog.data.writing import Out, as_path, check_csv_path, staged, write_csv
 from noisecog.models import get_model
-from noisecog.workflows import simulation
-from noisecog.workflows.choices import choose
+from noisecog.workflows import diagnosis, simulation
+from noisecog.workflows.choices import Choices, choose
 
 
 def simulate(
@@ -21,6 +21,7 @@ def simulate(
     *,
     out: Out = None,
     design: Data | None = None,
+    statistics: bool | str | Iterable[str] = False,
     seed: int = 0,
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
@@ -33,10 +34,12 @@ def simulate(
 
     Args:
         model: A name from `list_models()`, or a `Model` of your own.
-        agents: How many. Parameters that are not fixed are drawn from their priors.
+        agents: How many. A parameter with no value and no default is drawn from its prior.
         out: A .csv or .csv.gz file to write as well.
         design: Trials to play instead of the model's own task. Agents take its participants'
             sequences in turn.
+        statistics: Keep only the statistics of each agent's series, in one row per agent: all of
+            them, or those named. Memory then does not limit the number of agents.
         **values: Settings of the model or its task, and parameters to hold fixed: at one value,
             or at one for each agent.
 
@@ -45,11 +48,13 @@ def simulate(
     path = None if out is None else as_path(out)
     if path:
         check_csv_path(path, overwrite)
-    choices = choose(
-        get_model(model), values, seed=seed, preset=preset, priors=priors, with_task=True
-    )
+    job = _choose(model, values, seed, preset, priors), agents, design, columns or {}
     with progress_bars(progress):
-        table = simulation.simulate(choices, agents, design, columns or {}).table()
+        if statistics is False:
+            table = simulation.simulate(*job, as_table=True).table()
+        else:
+            names = None if statistics is True or str(statistics) == "all" else statistics
+            table = diagnosis.of_agents(simulation.simulate_in_pieces(*job), names)
     if path:
         with staged(path.parent) as scratch:
             write_csv(table, scratch / path.name)
@@ -71,12 +76,21 @@ def simulate_arrays(
 ) -> dict[str, np.ndarray]:
     """`simulate` without the table.
 
-    Trial-wise columns are shaped (agents, blocks, trials), with NaN after a short block, and
-    parameters are shaped (agents,).
+    Trial-wise columns are shaped (agents, blocks, trials), with NaN after a short block, or
+    (agents, trials) for a task without blocks. Vectors add a last axis, and words are given as
+    their places from 0. Parameters are shaped (agents,).
     """
-    choices = choose(
-        get_model(model), values, seed=seed, preset=preset, priors=priors, with_task=True
-    )
+    job = _choose(model, values, seed, preset, priors), agents, design, columns or {}
     with progress_bars(progress):
-        simulated = simulation.simulate(choices, agents, design, columns or {})
-    return simulated.columns | simulated.params
+        return simulation.simulate(*job, as_table=False).arrays()
+
+
+def _choose(
+    model: str | Model,
+    values: Mapping[str, Any],
+    seed: int,
+    preset: str | None,
+    priors: Mapping[str, Any] | None,
+) -> Choices:
+    options: dict[str, Any] = {"seed": seed, "preset": preset, "priors": priors}
+    return choose(get_model(model), values, with_task=True, takes_defaults=True, **options)

@@ -125,6 +125,10 @@ def simulate(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .csv.gz file.")],
     agents: Annotated[int, typer.Option(metavar="N", help="How many agents.")] = 100,
     design: Design = None,
+    statistics: Annotated[
+        str | None,
+        typer.Option(metavar="NAMES", help="Keep only these statistics of each series, or `all`."),
+    ] = None,
     seed: Seed = 0,
     preset: Preset = None,
     values: Values = None,
@@ -132,8 +136,10 @@ def simulate(
     columns: Columns = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Simulate agents, and write a table that `fit` reads."""
-    common = _common(seed, preset, values, priors, columns, overwrite)
+    """Simulate agents, and write a table that `fit` and `diagnose` read."""
+    common = _common(seed, preset, values, priors, columns, overwrite) | _given(
+        statistics=statistics
+    )
     _execute("simulate", model=model, out=out, agents=agents, design=design, **common)
 
 
@@ -204,6 +210,40 @@ def recover(
     options |= _given(design=design, agents_from=agents_from, fit_model=fit_model, modes=modes)
     options |= _given(shard=shard, coordinator=coordinator, process=process)
     _execute("recover", model=model, out=out, agents=agents, **options)
+
+
+@app.command()
+def diagnose(
+    data: Annotated[list[Path], typer.Argument(help="Tidy CSV files with a response column.")],
+    out: Folder,
+    log: Annotated[bool, typer.Option("--log", help="Take logarithms, as suits times.")] = False,
+    rounded: Annotated[
+        bool, typer.Option("--rounded", help="Round responses, to measure random generation too.")
+    ] = False,
+    shuffles: Annotated[int, typer.Option(metavar="N", help="Shuffles of each series.")] = 200,
+    seed: Seed = 0,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure the noise in series of responses: 1/f noise, heavy tails, clustering."""
+    options = {"log": log, "rounded": rounded, "shuffles": shuffles, **_tables(column=columns)}
+    _execute("diagnose", data=data, out=out, seed=seed, overwrite=overwrite, **options)
+
+
+@app.command()
+def reproduce(
+    out: Folder,
+    study: Annotated[
+        str | None, typer.Argument(help="Such as sanborn-2025; by default all.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder of public data sets.")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Recompute a paper's findings, and say which hold."""
+    _execute("reproduce", study=study, out=out, data=data, seed=seed, overwrite=overwrite)
 
 
 @app.command()

@@ -33,16 +33,25 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
-    from noisecog.workflows.results import FinishedShard, FitResult, Result
+    from noisecog.workflows.results import Diagnosis, FinishedShard, FitResult, Reproduction, Result
 
     if isinstance(result, FinishedShard):
         say(f"Finished shard {result.shard} in {result.folder}.")
         return
     if not isinstance(result, Result):
-        say(f"Simulated {result['participant'].nunique():,} agents, {len(result):,} trials.")
+        say(f"Simulated {result['participant'].nunique():,} agents, in {len(result):,} rows.")
         return
     if isinstance(result, FitResult):
         _show_statuses(result, result.participants["status"].value_counts(), "participants")
+    elif isinstance(result, Diagnosis):
+        say(f"Measured {len(result.participants):,} participants. Medians:")
+        medians = result.comparison.set_index("statistic")[:4].select_dtypes(float)
+        show_table(medians.map(_figures).reset_index())
+    elif isinstance(result, Reproduction):
+        findings = result.findings
+        say(f"{findings['holds'].sum()} of {len(findings)} findings hold.")
+        for row in findings[~findings["holds"]].itertuples():
+            say(f"Does not hold: {row.finding}: {row.measured}.")
     else:
         _show_recovery(result)
     for note in result.run["notes"]:

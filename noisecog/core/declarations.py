@@ -12,7 +12,7 @@ from numpyro.distributions import Distribution
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Rows
 from noisecog.core.units import Unit
-from noisecog.core.values import Kind, Number
+from noisecog.core.values import Choice, Count, Kind, Number
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,23 @@ class Parameter:
         prior_text: The default prior in words.
         allowed: The values that have a meaning. Fixed values and other priors must stay inside.
         caveat: A warning to show wherever the parameter's estimates are shown.
+        default: What `simulate` uses in place of a draw from the prior. It may be `FromData`; if
+            that gives None, the kernel gets NaN and decides for itself.
+        applies: Whether the parameter has any effect under these settings.
+        is_size: Whether it sets a shape or a loop's length. The kernel then finds the largest
+            value that any agent can have, as the static setting `most_NAME`.
     """
 
     name: str
     doc: str
     prior: Callable[[Settings], Distribution]
     prior_text: str
-    allowed: Number
+    allowed: Number | Count | Choice
     unit: Unit = Unit.NONE
     caveat: str = ""
+    default: Any = None
+    applies: Callable[[Settings], bool] = lambda settings: True
+    is_size: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,11 +65,21 @@ class Setting:
 
 @dataclass(frozen=True)
 class Column:
-    """A number that a model reads or gives: one per trial or, if derived, one per agent."""
+    """A number that a model reads or gives: one per trial or, if derived, one per agent.
+
+    Attributes:
+        default: Makes an input optional.
+        allowed: The values that data may have.
+        labels: Makes it a column of words, which the model gets as their places from 0: among
+            these or, if there are none, among the data's own in order.
+    """
 
     name: str
     doc: str
     unit: Unit = Unit.NONE
+    default: float | None = None
+    allowed: Number | None = None
+    labels: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,10 @@ class Model:
         responses: The columns that an agent produces.
         signals: The trial-wise quantities that `compute_signals` returns.
         derived: The quantities, one per agent, that `derive` returns.
-        simulate: Gives the response columns.
+        simulate: Gives the response columns, and any signals or derived quantities that only a
+            simulation knows. A column of vectors has a last axis for them.
+        side_by_side: Whether `simulate` also takes many agents, with a first axis on every input.
+            It can then lay them out better than `vmap` does.
         log_likelihood: Gives one term per unit of data (a trial, or a pair of trials), zero where
             there is nothing to score. A model that can only be simulated leaves it out.
         predict: For a model whose likelihood is `core.noise` around a prediction that does not
@@ -65,7 +68,7 @@ class Model:
         scored: `scored(trials, settings)` marks the units that the likelihood counts. By default
             these are the trials with no response missing.
         differentiable: Whether the likelihood has useful gradients, and so a mode.
-        check_settings: Raises `InputError` for resolved settings that cannot go together.
+        check: `check(settings, fixed, rows)` raises `InputError` for what cannot go together.
         units: Chooses standard units from the data and the resolved settings.
         state_size: How many numbers the model updates on each trial, which sizes its chunks.
     """
@@ -78,12 +81,13 @@ class Model:
     responses: tuple[Column, ...]
     task: Task
     simulate: Kernel
+    side_by_side: bool = False
     log_likelihood: Kernel | None = None
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
     settings: tuple[Setting, ...] = ()
-    check_settings: Callable[[Settings], None] = lambda settings: None
+    check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None
     presets: tuple[Preset, ...] = ()
     signals: tuple[Column, ...] = ()
     compute_signals: Kernel = lambda key, params, trials, settings: {}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from numpyro.distributions import Distribution, constraints, transforms
 
 from noisecog.core.declarations import Parameter
 from noisecog.core.errors import InputError, unknown
-from noisecog.core.values import POSITIVE, Number, read_value
+from noisecog.core.values import POSITIVE, Count, Number, read_value
 
 
 def logit_normal(mean: float, sd: float, low: float = 0.0, high: float = 1.0) -> Distribution:
@@ -79,6 +79,16 @@ def read_prior(parameter: Parameter, prior: str | Distribution) -> Distribution:
     return distribution
 
 
+def bounds(prior: Distribution) -> tuple[float, float]:
+    """The ends of a prior's support, to the precision that it keeps them."""
+    ends = (
+        getattr(prior.support, f"{x}_bound", sign * math.inf)
+        for x, sign in (("lower", -1), ("upper", 1))
+    )
+    low, high = (float(f"{float(end):.6g}") for end in ends)
+    return low, high
+
+
 def describe_prior(prior: str | Distribution) -> str:
     """A user's prior as text, for the record of a run."""
     if isinstance(prior, str):
@@ -108,6 +118,16 @@ def _uniform(allowed: Number, low: float, high: float) -> Distribution:
     return dist.Uniform(low, high)
 
 
+def _log_uniform(allowed: Number, low: float, high: float) -> Distribution:
+    _uniform(allowed, low, high)
+    return dist.LogUniform(low, high)
+
+
+def _integers(allowed: Number, low: int, high: int) -> Distribution:
+    _uniform(allowed, low, high)
+    return dist.DiscreteUniform(low, high)
+
+
 def _cut_normal(allowed: Number, mean: float, sd: float) -> Distribution:
     low, high = (x if math.isfinite(x) else None for x in (allowed.low, allowed.high))
     if low is None and high is None:
@@ -121,11 +141,13 @@ def _stretched_beta(allowed: Number, a: float, b: float) -> Distribution:
 
 _ENDS = {"low": Number(), "high": Number()}
 _MEAN_AND_SD = {"mean": Number(), "sd": POSITIVE}
-_FAMILIES: dict[str, tuple[dict[str, Number], Callable[..., Distribution]]] = {
+_FAMILIES: dict[str, tuple[Mapping[str, Any], Callable[..., Distribution]]] = {
     "uniform": (_ENDS, _uniform),
     "normal": (_MEAN_AND_SD, _cut_normal),
     "logit_normal": (_MEAN_AND_SD, lambda to, mean, sd: logit_normal(mean, sd, to.low, to.high)),
     "logit_uniform": (_ENDS, _logit_uniform),
+    "log_uniform": (dict.fromkeys(_ENDS, POSITIVE), _log_uniform),
+    "integers": (dict.fromkeys(_ENDS, Count(-(10**6), 10**6)), _integers),
     "log_normal": (_MEAN_AND_SD, lambda _, mean, sd: dist.LogNormal(mean, sd)),
     "half_normal": ({"sd": POSITIVE}, lambda _, sd: dist.HalfNormal(sd)),
     "beta": ({"a": POSITIVE, "b": POSITIVE}, _stretched_beta),
@@ -134,7 +156,7 @@ _FAMILIES: dict[str, tuple[dict[str, Number], Callable[..., Distribution]]] = {
 
 
 @cache  # The same text gives the same object, and so finds its compiled code again.
-def _parse(text: str, allowed: Number) -> Distribution:
+def _parse(text: str, allowed: Any) -> Distribution:
     call = re.fullmatch(r"\s*([\w-]+)\s*\((.*)\)\s*", text)
     if call is None:
         raise InputError(f"{text!r} is not of the form family(numbers), such as uniform(0, 1).")
@@ -147,12 +169,15 @@ def _parse(text: str, allowed: Number) -> Distribution:
     return build(allowed, *map(read_value, arguments, arguments.values(), given))
 
 
-def _check_support(prior: Distribution, allowed: Number) -> None:
+def _check_support(prior: Distribution, allowed: Any) -> None:
     if not isinstance(prior, Distribution):
         raise InputError(f"give text such as 'uniform(0, 1)' or a NumPyro distribution: {prior!r}.")
-    if prior.shape() or prior.is_discrete:
-        raise InputError("give a continuous distribution over one number.")
-    low = float(getattr(prior.support, "lower_bound", -math.inf))
-    high = float(getattr(prior.support, "upper_bound", math.inf))
+    if prior.shape() or prior.is_discrete == isinstance(allowed, Number):
+        raise InputError(
+            "give a continuous distribution over one number."
+            if isinstance(allowed, Number)
+            else "give a distribution over whole numbers, such as integers(4, 6)."
+        )
+    low, high = bounds(prior)
     if low < allowed.low or high > allowed.high:
         raise InputError(f"it runs from {low:g} to {high:g}, but the parameter must be {allowed}.")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -43,10 +44,8 @@ class Problem:
 
     def shape(self, parameter: Parameter) -> tuple[int, ...]:
         """The shape that the model's own prior gives a parameter."""
-        shapes: list[tuple[int, ...]] = []
-        # Traced, as building a distribution eagerly compiles each of its small steps.
-        jax.eval_shape(lambda s: shapes.append(parameter.prior(s).shape()), self.settings)
-        return shapes[0]
+        numbers, structure = jax.tree.flatten(self.settings)
+        return _shape(parameter, structure, len(numbers))
 
     def slices(self) -> dict[str, slice]:
         """Where each free parameter lies in a point."""
@@ -89,7 +88,7 @@ class Problem:
                 value = self._prior(parameter).sample(jax.random.fold_in(key, index))
                 for transform in self._to_standard(parameter):
                     value = transform(value)
-                free[parameter.name] = value
+                free[parameter.name] = value.astype(float)
         return self._complete(free)
 
     def call(self, kernel: Any, params: Params, trials: Trials) -> Any:
@@ -122,3 +121,12 @@ class Problem:
             else jnp.broadcast_to(self.fixed[p.name], self.shape(p))
             for p in self.model.parameters
         }
+
+
+@lru_cache(1024)
+def _shape(parameter: Parameter, structure: Any, numbers: int) -> tuple[int, ...]:
+    shapes: list[tuple[int, ...]] = []
+    # Traced, as building a distribution eagerly compiles each of its small steps.
+    settings = jax.tree.unflatten(structure, [1.0] * numbers)
+    jax.eval_shape(lambda traced: shapes.append(parameter.prior(traced).shape()), settings)
+    return shapes[0]

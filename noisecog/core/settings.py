@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import jax
 
+from noisecog.core.values import StaticFloat
+
 Settings = Mapping[str, Any]
 """A model's settings by name. Kernels accept any mapping."""
 
@@ -18,7 +20,7 @@ class TracedSettings(Mapping[str, Any]):
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._traced = {name: x for name, x in settings.items() if isinstance(x, float)}
+        self._traced = {name: x for name, x in settings.items() if _is_traced(x)}
         self._static = {name: x for name, x in settings.items() if name not in self._traced}
 
     def __getitem__(self, name: str) -> Any:
@@ -38,3 +40,7 @@ class TracedSettings(Mapping[str, Any]):
         settings = cls({})
         settings._static, (settings._traced,) = dict(static), children
         return settings
+
+
+def _is_traced(value: Any) -> bool:
+    return isinstance(value, float) and not isinstance(value, StaticFloat)

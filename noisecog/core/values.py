@@ -1,9 +1,12 @@
 """Kinds of value that a user can give, each read from text or from Python."""
 
+import json
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
+
+import numpy as np
 
 from noisecog.core.errors import InputError
 
@@ -18,8 +21,14 @@ def read_value(name: str, kind: Kind, value: Any) -> Any:
     """`value` as `kind`, or an error that says what `name` allows."""
     try:
         return kind.read(value)
-    except (TypeError, ValueError, OverflowError):
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError, RecursionError):
         raise InputError(f"{name} must be {kind}, not {value!r}.") from None
+
+
+class StaticFloat(float):
+    """A number that may set an array's shape, and so is never traced."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +38,14 @@ class Number:
     low: float = -math.inf
     high: float = math.inf
     closed: bool = False
+    static: bool = False
 
     def read(self, value: Any) -> float:
         number = float(value)
         on_bound = self.closed and math.isfinite(number) and number in (self.low, self.high)
         if isinstance(value, bool) or not (self.low < number < self.high or on_bound):
             raise ValueError(value)
-        return number
+        return StaticFloat(number) if self.static else number
 
     def __str__(self) -> str:
         above, below = ("at least", "at most") if self.closed else ("above", "below")
@@ -69,8 +79,15 @@ class Choice:
     """One of a few words."""
 
     words: tuple[str, ...]
+    low = 0
+
+    @property
+    def high(self) -> int:
+        """A parameter of this kind reaches a model as the word's place, from `low` to `high`."""
+        return len(self.words) - 1
 
     def read(self, value: Any) -> str:
+        value = ("no", "yes")[value] if isinstance(value, bool) else value
         return self.words[self.words.index(str(value).strip().lower())]
 
     def __str__(self) -> str:
@@ -91,15 +108,39 @@ class OrNone:
 
 
 @dataclass(frozen=True)
+class Numbers:
+    """A list or matrix of finite numbers, as nested tuples."""
+
+    def read(self, value: Any) -> tuple[Any, ...]:
+        numbers = np.array(as_list(value), float, ndmin=1)
+        if not (numbers.size and numbers.ndim <= 2 and np.isfinite(numbers).all()):
+            raise ValueError(value)
+        return tuple(x if numbers.ndim == 1 else tuple(x) for x in numbers.tolist())
+
+    def __str__(self) -> str:
+        return "a list of numbers such as [1, 2], or a list of such lists"
+
+
+def as_list(value: Any) -> Any:
+    """Text such as `[1, 2]` or `1, 2` as a list, and anything else as it is."""
+    if not (isinstance(value, str) and {*value} & {*",["}):
+        return value
+    try:
+        return json.loads(value if value.lstrip().startswith("[") else f"[{value}]")
+    except ValueError:
+        return [item.strip() for item in value.strip("[]() ").split(",")]
+
+
+@dataclass(frozen=True)
 class Several:
     """One or more values of another kind; as text, with commas between them."""
 
     kind: Kind
 
     def read(self, value: Any) -> tuple[Any, ...]:
-        if isinstance(value, str):
-            value = value.strip("[]() ").split(",")
-        values = tuple(map(self.kind.read, value if isinstance(value, Iterable) else [value]))
+        value = as_list(value)
+        is_many = isinstance(value, Iterable) and not isinstance(value, str)
+        values = tuple(map(self.kind.read, value if is_many else [value]))
         if not values:
             raise ValueError(value)
         return values

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from noisecog.core.errors import InputError
+from noisecog.core.values import Number
 from noisecog.data.source import Source
 
 _MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
@@ -14,14 +15,26 @@ _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 _PLAIN_INTEGER = r"0|-?[1-9]\d{0,17}"
 
 
-def numbers(source: Source, cells: pd.Series) -> np.ndarray:
+def numbers(source: Source, cells: pd.Series, allowed: Number | None = None) -> np.ndarray:
     """Finite floats, with NaN for missing cells."""
     if cells.dtype.kind in "iuf":
         values = cells.to_numpy(float, na_value=np.nan)
     else:
         values = _parse(source, cells)
     _refuse(source, cells, np.isinf(values), "is not a finite number")
+    if allowed:
+        _refuse(
+            source, cells, (values < allowed.low) | (values > allowed.high), f"is not {allowed}"
+        )
     return values
+
+
+def words(source: Source, cells: pd.Series, known: tuple[str, ...]) -> pd.Series:
+    """Each cell as one of the `known` words, whatever its letter case, spaces or hyphens."""
+    text = labels(source, cells).astype("str").str.lower().str.replace(r"[\s_-]+", "", regex=True)
+    found = text.map({word.lower().replace("_", ""): word for word in known})
+    _refuse(source, cells, found.isna().to_numpy(), f"is not one of: {', '.join(known)}")
+    return found.astype("str")
 
 
 def labels(source: Source, cells: pd.Series) -> pd.Series:

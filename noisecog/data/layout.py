@@ -64,7 +64,7 @@ def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> L
     shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
     _check_size(table, shapes, participants, order[firsts], one_shape)
 
-    values = {name: np.append(frame[name].to_numpy(float), np.nan) for name in names}
+    values = {name: np.append(table.numbers(name), np.nan) for name in names}
     cohorts = []
     for members in [np.arange(len(shapes))] if one_shape else _similar_shapes(shapes):
         mine = np.isin(person, members)
@@ -82,6 +82,8 @@ def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> L
             f"The trial numbers skip {skipped:,} trials. They count as trials with no response "
             "and nothing shown; to do better, add their rows and leave only the response empty."
         )
+    if "trial" in table.absent:
+        notes.append("There is no trial column, so the rows are taken in their order.")
     if "block" in table.absent:
         notes.append("There is no block column, so each participant's trials form one block.")
     return Layout(participants, tuple(cohorts), flatten(c.trials for c in cohorts), tuple(notes))

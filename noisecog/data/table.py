@@ -5,11 +5,12 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError, unknown
 from noisecog.data import cells
 from noisecog.data.bird_file import read_bird_file
@@ -24,6 +25,9 @@ KEYS = ("participant", "block", "trial")
 _OTHER_NAMES = {
     "participant": ("subj", "particip", "person"),
     "block": ("block", "blk", "run", "session"),
+    "trial": ("trial", "index", "order"),
+    "boundary": ("bound", "criterion", "reference"),
+    "anchor": ("anchor",),
 }
 
 
@@ -32,7 +36,9 @@ class Table:
     """Checked rows, in the order in which they were read.
 
     Attributes:
-        absent: The keys that some source lacked. They are filled in with 1.
+        absent: The keys that some source lacked. They are filled in with 1 or, for trials, with
+            the order of the rows.
+        labels: For each column of words, all of them in order.
         inputs: Each source's name and checksum, for the record of a run.
     """
 
@@ -40,6 +46,13 @@ class Table:
     sources: tuple[Source, ...]
     absent: frozenset[str]
     inputs: tuple[dict[str, str], ...]
+    labels: dict[str, list[Any]]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as models take it: a word as its place among the labels."""
+        if name not in self.labels:
+            return self.frame[name].to_numpy(float)
+        return pd.Index(self.labels[name]).get_indexer(self.frame[name]).astype(float)
 
     def at(self, row: int) -> str:
         """The source and place of a row, to begin a message with."""
@@ -51,10 +64,15 @@ class Table:
 
 
 def read_table(
-    data: Data, required: Collection[str], optional: Collection[str], columns: Mapping[str, str]
+    data: Data,
+    required: Collection[str | Column],
+    optional: Collection[str | Column],
+    columns: Mapping[str, str],
 ) -> Table:
     """Read and check `data`. `columns` gives the header for roles that go by another name."""
-    roles = [*required, *optional]
+    declared = [Column(x, "") if isinstance(x, str) else x for x in (*required, *optional)]
+    roles = {column.name: column for column in declared}
+    needed = [column.name for column in declared[: len(required)] if column.default is None]
     for role in columns:
         if role not in roles:
             raise unknown("column role", role, roles)
@@ -71,20 +89,31 @@ def read_table(
             raise InputError(f"{source.name} has the same content as {twin}: duplicate trials.")
         sources.append(source)
         inputs.append({"name": source.name, "sha256": checksum})
-        frames.append(_assign_roles(source, headers, [*required, *columns]))
+        frames.append(_assign_roles(source, headers, roles, [*needed, *columns]))
         if sum(map(len, frames)) > MOST_ROWS:
             raise InputError(f"{source.name}: the data pass the limit of {MOST_ROWS:,} rows.")
     if not frames:
         raise InputError("No data were given.")
 
     absent = frozenset(key for key in KEYS for frame in frames if key not in frame)
-    frames = [frame.assign(**{key: 1 for key in KEYS if key not in frame}) for frame in frames]
+    defaults = {column.name: column.default for column in declared if column.default is not None}
+    fillers = dict.fromkeys(KEYS, 1) | defaults
+    frames = [
+        frame.assign(**{k: x for k, x in fillers.items() if k not in frame}) for frame in frames
+    ]
     if len(frames) > 1:
         name = free_name("source", {column for frame in frames for column in frame})
         frames = [frame.assign(**{name: s.name}) for frame, s in zip(frames, sources, strict=True)]
     frame = pd.concat(frames, ignore_index=True)
     frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == object], "str"))  # noqa: E721
-    return Table(frame, tuple(sources), absent, tuple(inputs))
+    if "trial" in absent:
+        frame["trial"] = frame.groupby(["participant", "block"]).cumcount() + 1
+    labels = {
+        name: list(column.labels) or sorted(frame[name].unique().tolist())
+        for name, column in roles.items()
+        if column.labels is not None and name in frame
+    }
+    return Table(frame, tuple(sources), absent, tuple(inputs), labels)
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
@@ -128,7 +157,10 @@ def _highest_number(frames: list[pd.DataFrame]) -> int:
 
 
 def _assign_roles(
-    source: Source, headers: Mapping[str, str], required: Collection[str]
+    source: Source,
+    headers: Mapping[str, str],
+    declared: Mapping[str, Column],
+    required: Collection[str],
 ) -> pd.DataFrame:
     found = [str(header).strip() for header in source.frame.columns]
     roles = {plain(header): role for role, header in headers.items()}
@@ -145,7 +177,9 @@ def _assign_roles(
     for index, header in enumerate(found):
         column = source.frame.iloc[:, index].rename(header)
         if plain(header) in roles:
-            columns[roles[plain(header)]] = _read_role(source, column, roles[plain(header)])
+            columns[roles[plain(header)]] = _read_role(
+                source, column, declared[roles[plain(header)]]
+            )
         elif header or (column != "").any():
             name = free_name(header or f"column_{index + 1}", [*columns, *headers])
             columns[name] = cells.carried(source, column)
@@ -165,11 +199,13 @@ def _check_absence(
         )
 
 
-def _read_role(source: Source, column: pd.Series, role: str) -> pd.Series | np.ndarray:
-    if role in ("participant", "block"):
+def _read_role(source: Source, column: pd.Series, role: Column) -> pd.Series | np.ndarray:
+    if role.labels:
+        return cells.words(source, column, role.labels)
+    if role.name in ("participant", "block") or role.labels is not None:
         return cells.labels(source, column)
-    values = cells.numbers(source, column)
-    if role != "trial":
+    values = cells.numbers(source, column, role.allowed)
+    if role.name != "trial":
         return values
     cells.require(source, column, np.isnan(values))
     return cells.whole_if_possible(values)

@@ -3,8 +3,21 @@
 from noisecog.core.errors import unknown
 from noisecog.core.model import Model
 from noisecog.models.learning import cbf
+from noisecog.models.sampling import (
+    autocorrelated,
+    bayesian_sampler,
+    probability_plus_noise,
+    series,
+)
 
-MODELS: dict[str, Model] = {model.name: model for model in (cbf.MODEL,)}
+_BUILT_IN = (
+    cbf.MODEL,
+    *series.MODELS,
+    autocorrelated.MODEL,
+    bayesian_sampler.MODEL,
+    probability_plus_noise.MODEL,
+)
+MODELS: dict[str, Model] = {model.name: model for model in _BUILT_IN}
 
 
 def get_model(model: str | Model) -> Model:

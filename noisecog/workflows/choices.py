@@ -1,7 +1,8 @@
 """From a user's options to a `Problem`: checked before the data are read, resolved after."""
 
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,22 @@ import numpy as np
 from noisecog.core.declarations import FromData, Parameter, Setting
 from noisecog.core.errors import InputError, unknown
 from noisecog.core.model import Estimator, Model, Preset
-from noisecog.core.priors import describe_prior, read_prior
+from noisecog.core.priors import bounds, describe_prior, read_prior
 from noisecog.core.problem import Problem
 from noisecog.core.settings import Settings, TracedSettings
 from noisecog.core.trials import Rows
 from noisecog.core.units import Units
-from noisecog.core.values import read_value
+from noisecog.core.values import Choice, as_list, read_value
 from noisecog.engine.compiler import float_type
 from noisecog.engine.keys import key_for
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Everything that a user decided about a model, in the data's units."""
+    """Everything that a user decided about a model, in the data's units.
+
+    With `takes_defaults`, a parameter that has a default is fixed at it, unless it has a prior.
+    """
 
     model: Model
     seed: int
@@ -30,6 +34,7 @@ class Choices:
     task_settings: dict[str, Any]
     fixed: dict[str, Any]
     priors: dict[str, Any]
+    takes_defaults: bool = False
 
     @property
     def estimator(self) -> Estimator:
@@ -54,7 +59,11 @@ class Choices:
         """Fill in the defaults that follow the data, and move to standard units."""
         model = self.model
         settings = _with_defaults(model.settings, self.settings, rows)
-        model.check_settings(settings)
+        fixed = self._default_values(rows, settings) | self.fixed
+        sizes = {
+            f"most_{p.name}": self._most(p, fixed, settings) for p in model.parameters if p.is_size
+        }
+        model.check({**settings, **sizes}, fixed, rows)
         units = model.units(rows, settings)
 
         def standard(values: Settings) -> dict[str, Any]:
@@ -68,12 +77,34 @@ class Choices:
         problem = Problem(
             model,
             tuple(priors),
-            TracedSettings(standard(settings)),
-            standard(self.fixed),
+            TracedSettings(standard(settings) | sizes),
+            standard(fixed),
             units,
             key_for(self.seed, "model"),  # type: ignore[arg-type]
         )
-        return Setup(self, settings, units, problem)
+        return Setup(replace(self, fixed=fixed), settings, units, problem)
+
+    def _default_values(self, rows: Rows, settings: Settings) -> dict[str, Any]:
+        defaults = {}
+        for p in self.model.parameters:
+            is_given = p.name in self.fixed or p.name in self.priors
+            if is_given and not p.applies(settings):
+                raise InputError(f"{p.name} has no effect with these settings: {p.doc}.")
+            if (
+                not is_given
+                and p.default is not None
+                and (self.takes_defaults or not p.applies(settings))
+            ):
+                value = _compute(p.default, rows, settings)
+                defaults[p.name] = math.nan if value is None else _read_fixed(p, value)
+        return defaults
+
+    def _most(self, parameter: Parameter, fixed: Settings, settings: Settings) -> int:
+        if parameter.name in fixed:
+            return math.ceil(np.max(fixed[parameter.name]))
+        given = self.priors.get(parameter.name)
+        prior = parameter.prior(settings) if given is None else read_prior(parameter, given)
+        return math.ceil(bounds(prior)[1])
 
 
 @dataclass(frozen=True)
@@ -139,6 +170,7 @@ def choose(
     priors: Mapping[str, Any] | None = None,
     with_task: bool = False,
     free: Iterable[str] = (),
+    takes_defaults: bool = False,
 ) -> Choices:
     """Check the options. `values` are settings and fixed parameters.
 
@@ -147,8 +179,6 @@ def choose(
     presets = {candidate.name: candidate for candidate in model.presets}
     if preset is not None and preset not in presets:
         raise unknown(f"{model.name} preset", preset, presets)
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
-        raise InputError(f"seed must be a whole number, not {seed!r}.")
 
     parameters, priors = {p.name: p for p in model.parameters}, dict(priors or {})
     for name, prior in priors.items():
@@ -174,7 +204,23 @@ def choose(
 
     fixed = {name: _read_fixed(p, values[name]) for name, p in parameters.items() if name in values}
     chosen = presets[preset] if preset else None
-    return Choices(model, int(seed), chosen, read(model.settings), read(task), fixed, priors)
+    return Choices(
+        model,
+        read_seed(seed),
+        chosen,
+        read(model.settings),
+        read(task),
+        fixed,
+        priors,
+        takes_defaults,
+    )
+
+
+def read_seed(seed: Any) -> int:
+    """Any whole number."""
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer):
+        raise InputError(f"seed must be a whole number, not {seed!r}.")
+    return int(seed)
 
 
 def declared_names(model: Model, with_task: bool = False) -> list[str]:
@@ -184,16 +230,21 @@ def declared_names(model: Model, with_task: bool = False) -> list[str]:
 
 
 def _read_fixed(parameter: Parameter, value: Any) -> float | np.ndarray:
-    given = np.asarray(value, dtype=object)
-    numbers = [read_value(parameter.name, parameter.allowed, x) for x in given.flat]
-    return np.reshape(numbers, given.shape) if given.ndim else numbers[0]
+    kind, given = parameter.allowed, np.asarray(as_list(value), dtype=object)
+    values = [read_value(parameter.name, kind, x) for x in given.flat]
+    numbers = np.array(
+        [kind.words.index(x) for x in values] if isinstance(kind, Choice) else values, float
+    )
+    return numbers.reshape(given.shape) if given.ndim else float(numbers[0])
+
+
+def _compute(default: Any, rows: Rows, settings: Settings) -> Any:
+    return default.compute(rows, settings) if isinstance(default, FromData) else default
 
 
 def _with_defaults(declared: tuple[Setting, ...], given: Settings, rows: Rows) -> Settings:
     resolved: dict[str, Any] = {}
     for setting in declared:
-        value = given.get(setting.name, setting.default)
-        if isinstance(value, FromData):
-            value = value.compute(rows, resolved)
+        value = _compute(given.get(setting.name, setting.default), rows, resolved)
         resolved[setting.name] = read_value(setting.name, setting.kind, value)
     return resolved

@@ -85,7 +85,7 @@ class Study:
         combinations = [dict(zip(axes, x, strict=True)) for x in itertools.product(*axes.values())]
         chosen = [self._choose(swept, people) for swept in combinations]
         labels = {name: _labels([swept[name] for swept in combinations]) for name in axes}
-        tasks = [_design_for(simulated, design) for simulated, _, _ in chosen]
+        tasks = [designs.choose(simulated, design) for simulated, _, _ in chosen]
         # Defaults that followed each condition's own data would make other agents of the same.
         rows = max(tasks, key=lambda task: task.source_rows[0].size).rows()
         return [
@@ -170,12 +170,6 @@ class Study:
             with_task=with_task,
             free=free,
         )
-
-
-def _design_for(simulated: Choices, table: Design | None) -> Design:
-    if table is not None:
-        return designs.shorten(table, simulated)
-    return designs.pilot(simulated)
 
 
 def _resolve(

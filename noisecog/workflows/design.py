@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jax
@@ -35,6 +35,7 @@ class Design:
         labels: The `block` and `trial` of those rows.
         task: The settings of the model's task, if that is the source.
         inputs: Otherwise, the names and checksums of the sources.
+        words: For each column of words in a table, all of them in order.
         is_sample: Whether each agent gets a sequence of its own, and these are only the first few.
     """
 
@@ -44,6 +45,7 @@ class Design:
     task: dict[str, Any] = field(default_factory=dict)
     inputs: tuple[dict[str, str], ...] = ()
     notes: tuple[str, ...] = ()
+    words: dict[str, list[Any]] = field(default_factory=dict)
     first_agent: int = 1
     is_sample: bool = False
 
@@ -66,15 +68,18 @@ def read(model: Model, data: Data | None, columns: Mapping[str, str]) -> Design 
         if columns:
             raise InputError("--column names the columns of a design, but there is no --design.")
         return None
-    inputs, responses = ([c.name for c in group] for group in (model.inputs, model.responses))
-    table = read_table(data, ["trial", *inputs], ["participant", "block", *responses], columns)
-    layout = lay_out(table, [x for x in (*inputs, *responses) if x in table.frame], one_shape=True)
+    optional: list[Any] = ["participant", "block", *model.responses]
+    table = read_table(data, ["trial", *model.inputs], optional, columns)
+    names = [c.name for c in (*model.inputs, *model.responses) if c.name in table.frame]
+    layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts
     labels = table.frame[["block", "trial"]]
-    return Design(cohort.trials, cohort.source_rows, labels, {}, table.inputs, layout.notes)
+    return Design(
+        cohort.trials, cohort.source_rows, labels, {}, table.inputs, layout.notes, table.labels
+    )
 
 
-def shorten(design: Design, choices: Choices) -> Design:
+def _shorten(design: Design, choices: Choices) -> Design:
     """Of the task's settings, only `blocks` and `trials` apply to a table: they keep its start."""
     given = choices.task_settings
     if names := ", ".join(name for name in given if name not in ("blocks", "trials")):
@@ -89,16 +94,16 @@ def shorten(design: Design, choices: Choices) -> Design:
 
 def task_shape(choices: Choices) -> tuple[int, int]:
     """The blocks and trials of the model's own task, without generating it."""
-    generate, settings = choices.model.task.generate, choices.resolve_task()
-    shapes = jax.eval_shape(lambda key: generate(key, settings), keys_for(0, "", [0])[0])
-    blocks, length = next(iter(shapes.values())).shape
+    blocks, length = _shape(choices.model.task, tuple(choices.resolve_task().items()))
     if blocks * length > MOST_TRIALS:
         raise InputError(f"{blocks * length:,} trials an agent pass the limit of {MOST_TRIALS:,}.")
     return blocks, length
 
 
-def pilot(choices: Choices) -> Design:
-    """Enough of the model's own task for the default settings to follow."""
+def choose(choices: Choices, table: Design | None) -> Design:
+    """The user's table or, of the model's own task, enough for the default settings to follow."""
+    if table is not None:
+        return _shorten(table, choices)
     count = np.clip(_PILOT_TRIALS // math.prod(task_shape(choices)), 1, _PILOT_AGENTS)
     is_shared = choices.model.task.is_shared(choices.resolve_task())
     return replace(from_task(choices, np.arange(1, count + 1)), is_sample=not is_shared)
@@ -108,7 +113,7 @@ def from_task(choices: Choices, agents: np.ndarray) -> Design:
     """The model's own task: one sequence for all of `agents`, or one for each."""
     task, settings, shape = choices.model.task, choices.resolve_task(), task_shape(choices)
     keys = keys_for(choices.seed, "task", [1] if task.is_shared(settings) else agents)
-    size = max(1, 2**14 // (shape[0] * shape[1]))
+    size = 1 if task.is_shared(settings) else max(1, 2**16 // math.prod(shape))
     columns = map_chunks(
         _generator(task), TracedSettings(settings), keys, size=size, label="Generating the task"
     )
@@ -118,6 +123,12 @@ def from_task(choices: Choices, agents: np.ndarray) -> Design:
     source_rows = np.broadcast_to(np.arange(block.size).reshape(shape), (len(keys), *shape))
     labels = pd.DataFrame({"block": block, "trial": trial})
     return Design(trials, source_rows, labels, dict(settings), first_agent=int(agents[0]))
+
+
+@lru_cache(256)
+def _shape(task: Task, settings: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
+    shapes = jax.eval_shape(lambda key: task.generate(key, dict(settings)), keys_for(0, "", [0])[0])
+    return next(iter(shapes.values())).shape
 
 
 @cache

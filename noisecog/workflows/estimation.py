@@ -74,7 +74,8 @@ def estimate(setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Pa
     status = estimates.status().astype(object)
     status[counts == 0] = "no usable responses"
     for column in (*model.inputs, *model.responses):
-        status[np.isnan(trials[column.name]).all((1, 2))] = f"no usable {column.name}s"
+        if column.default is None:
+            status[np.isnan(trials[column.name]).all((1, 2))] = f"no usable {column.name}s"
 
     posterior, mode = estimates
     kinds, quality = {"": estimates.params}, {}

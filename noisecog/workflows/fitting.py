@@ -30,9 +30,16 @@ def prepare(choices: Choices, data: Data, columns: Mapping[str, str]) -> Job:
     """Read and check the data. From here on, one participant's trouble becomes a status."""
     model = choices.model
     check_fittable(choices)
-    names = [column.name for column in (*model.inputs, *model.responses)]
-    table = read_table(data, ["participant", "trial", *names], ["block"], columns)
-    layout = lay_out(table, names)
+    declared = (*model.inputs, *model.responses)
+    table = read_table(data, ["participant", "trial", *declared], ["block"], columns)
+    layout = lay_out(table, [column.name for column in declared])
+    numbered = [
+        f"Estimates for each {column.name} are numbered: "
+        + ", ".join(f"{n} is {x}" for n, x in enumerate(table.labels[column.name], start=1))
+        + "."
+        for column in declared
+        if column.labels == ()
+    ]
     try:
         setup = choices.resolve(layout.rows)
     except InputError as error:
@@ -48,7 +55,8 @@ def prepare(choices: Choices, data: Data, columns: Mapping[str, str]) -> Job:
         **setup.record(),
         columns=dict(columns),
         inputs=table.inputs,
-        notes=layout.notes,
+        labels=table.labels,
+        notes=[*layout.notes, *numbered],
     )
     plan = Plan(run, len(layout.participants), "participants", FitResult.table_names())
     return Job(plan, _Fit(setup, layout, rows).stretches())

@@ -15,13 +15,29 @@ import pyarrow.dataset
 import pyarrow.parquet
 
 from noisecog.core.errors import InputError
-from noisecog.data.writing import as_path, check_folder, read_json, staged, write_csv, write_json
+from noisecog.data.writing import (
+    Out,
+    as_path,
+    check_folder,
+    read_json,
+    staged,
+    write_csv,
+    write_json,
+)
 from noisecog.workflows.pieces import unfinished_folders
 from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, Result
 
 REPORT = "report.html"
 _SMALL = 100_000  # Rows. A larger table gets no CSV, and stays on disk until it is needed.
 _MOVING = "moving.json"  # The files that an interrupted `save` may have left without a run.json.
+
+
+def destination(out: Out, kind: type[Result], overwrite: bool) -> Path | None:
+    """The folder that `out` names, if any, checked before work begins."""
+    if out is None:
+        return None
+    check_destination(as_path(out), kind, overwrite)
+    return as_path(out)
 
 
 def check_destination(folder: Path, kind: type[Result], overwrite: bool) -> None:

@@ -99,6 +99,46 @@ class RecoveryResult(Result):
         return f"<RecoveryResult: {self.run['model']}, {self.statuses['agents'].sum():,} agents>"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis(Result):
+    """What `diagnose` found.
+
+    Attributes:
+        participants: One row each: every statistic, its mean over shuffles, and a p value.
+        series: The same for each block.
+        comparison: Each statistic's median for people, shuffles, independent noise and MC3.
+        curves: Their median QQ deviations, spectra and autocorrelations.
+        examples: The series that the report draws.
+    """
+
+    verb = "diagnose"
+    participants: pd.DataFrame
+    series: pd.DataFrame
+    comparison: pd.DataFrame
+    curves: pd.DataFrame
+    examples: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Diagnosis: {len(self.participants)} participants>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reproduction(Result):
+    """What `reproduce` found.
+
+    Attributes:
+        findings: One row each: the published claim, the measurement, and whether the claim holds.
+    """
+
+    verb = "reproduce"
+    findings: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return (
+            f"<Reproduction: {self.findings['holds'].sum()} of {len(self.findings)} findings hold>"
+        )
+
+
 @dataclass(frozen=True)
 class FinishedShard:
     """One part of a run, which waits in `folder` for `merge`."""
@@ -107,7 +147,9 @@ class FinishedShard:
     folder: Path
 
 
-KINDS: dict[str, type[Result]] = {kind.verb: kind for kind in (FitResult, RecoveryResult)}
+KINDS: dict[str, type[Result]] = {
+    kind.verb: kind for kind in (FitResult, RecoveryResult, Diagnosis, Reproduction)
+}
 
 
 def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[str, Any]:
@@ -137,4 +179,4 @@ def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[
         },
         **arithmetic,
     }
-    return json.loads(json.dumps(record))
+    return json.loads(json.dumps(record, default=str))

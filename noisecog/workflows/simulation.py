@@ -1,7 +1,8 @@
 """Simulating agents."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -12,28 +13,59 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
+from noisecog.core.declarations import Parameter
 from noisecog.core.errors import InputError
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
-from noisecog.core.values import Count, read_value
+from noisecog.core.values import Choice, Count, read_value
 from noisecog.data.source import MOST_ROWS
 from noisecog.data.table import Data
-from noisecog.engine.batch import chunk_size, lanes, map_chunks, take, vectorize
+from noisecog.engine.batch import (
+    breadth,
+    chunk_size,
+    floor_power_of_two,
+    lanes,
+    map_chunks,
+    take,
+    vectorize,
+)
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
+from noisecog.engine.progress import announce
 from noisecog.workflows import design as designs
 from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.design import Design
 
+MOST_NUMBERS = 500_000_000
+"""In all the arrays of one simulation: 4 GB."""
+_PIECE_TRIALS = 2**22
+
 
 @dataclass(frozen=True)
 class Simulation:
-    """Agents' trial-wise columns, shaped (agents, blocks, trials), and their true parameters."""
+    """Agents' columns, shaped (agents, blocks, trials), and their values, one for each agent."""
 
+    setup: Setup
     agents: np.ndarray
     design: Design
     columns: dict[str, np.ndarray]
     params: dict[str, np.ndarray]
+    derived: dict[str, np.ndarray]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Everything by name. Where a task knows no blocks, neither do the arrays."""
+        names = [setting.name for setting in self.setup.problem.model.task.settings]
+        is_flat = "blocks" not in names and self.design.source_rows.shape[1] == 1
+        return {name: x[:, 0] if is_flat else x for name, x in self.columns.items()} | self.values()
+
+    def values(self) -> dict[str, np.ndarray]:
+        """The parameters that played a part, as users write them, and the derived quantities."""
+        shown = {
+            p.name: _as_written(p, self.params[p.name])
+            for p in self.setup.problem.model.parameters
+            if p.applies(self.setup.settings) and not np.isnan(self.params[p.name]).all()
+        }
+        return shown | self.derived
 
     def table(self) -> pd.DataFrame:
         """One row per trial, in the form that `fit` reads."""
@@ -42,24 +74,50 @@ class Simulation:
         agent = np.nonzero(kept)[0]
         labels = self.design.labels.take(source_rows[kept]).reset_index(drop=True)
         columns = {"participant": self.agents[agent], **labels}
-        columns |= {name: x[kept] for name, x in self.columns.items()}
-        columns |= {name: x[agent] for name, x in as_columns(self.params).items()}
+        columns |= as_columns({name: x[kept] for name, x in self.columns.items()})
+        for column in self.setup.problem.model.inputs:
+            if column.labels is not None:
+                places = columns[column.name].astype(int)
+                words = self.design.words.get(column.name) or column.labels
+                columns[column.name] = pd.Series(words).array.take(places) if words else places + 1
+        columns |= {name: x[agent] for name, x in as_columns(self.values()).items()}
         return pd.DataFrame(columns, copy=False)
 
 
 def simulate(
-    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str]
+    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str], as_table: bool
 ) -> Simulation:
     """Draw parameters from the priors, unless they are fixed, and play the design."""
-    count = read_value("agents", Count(1, MOST_ROWS), agents)
-    design = designs.read(choices.model, data, columns)
-    if design is None:
-        _check_size(count, designs.task_shape(choices))
-        design = designs.from_task(choices, np.arange(1, count + 1))
-    else:
-        design = designs.shorten(design, choices)
-        _check_size(count, design.source_rows.shape[1:])
-    return play(choices.resolve(design.rows()), design, np.arange(1, count + 1))
+    setup, design, count = _prepare(choices, agents, data, columns)
+    model, trials = choices.model, count * design.source_rows[0].size
+    width = len(design.trials) + len(model.responses) + len(model.signals)
+    if trials > (most := MOST_ROWS if as_table else MOST_NUMBERS // width):
+        raise InputError(
+            f"{count:,} agents make {trials:,} trials; the limit is {most:,}. "
+            "Use fewer, or keep only their statistics."
+        )
+    numbers = np.arange(1, count + 1)
+    return play(setup, design.for_agents(choices, numbers), numbers)
+
+
+def simulate_in_pieces(
+    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str]
+) -> Iterator[Simulation]:
+    """The same agents as `simulate` gives, a few thousand at a time."""
+    setup, design, count = _prepare(choices, agents, data, columns)
+    width = 1 + len(choices.model.responses) // 2
+    piece = floor_power_of_two(_PIECE_TRIALS // design.source_rows[0].size // width) * breadth()
+    announce("Agents", planned=count)
+    for start in range(0, count, piece):
+        numbers = np.arange(start, min(start + piece, count)) + 1
+        fixed = {
+            p.name: _per_agent(setup, p, count)[numbers - 1]
+            for p in choices.model.parameters
+            if p.name in setup.choices.fixed
+        }
+        part = replace(setup, choices=replace(setup.choices, fixed=fixed))
+        yield play(part, design.for_agents(choices, numbers), numbers)
+        announce("Agents", finished=len(numbers))
 
 
 def play(
@@ -71,8 +129,8 @@ def play(
 ) -> Simulation:
     """Simulate the agents with these numbers. Each depends only on the seed and its number."""
     problem, model = setup.problem, setup.problem.model
-    given = take(design.trials, design.turns(agents))
-    inputs = setup.standardize({x: given[x] for x in (*(c.name for c in model.inputs), "present")})
+    names = [*(column.name for column in model.inputs), "present"]
+    inputs = _deal(setup.standardize({x: design.trials[x] for x in names}), design, agents)
     # Fixed values travel with the agents, as each may have its own.
     fixed = {
         p.name: _per_agent(setup, p, len(agents))
@@ -80,17 +138,20 @@ def play(
         if p.name in problem.fixed
     } | dict(own_values or {})
     items = keys_for(setup.choices.seed, "agent", agents), setup.standardize(fixed), inputs
-    footprint = problem.footprint(inputs)
-    size = chunk_size(footprint, on_a_cpu=2 * lanes(footprint))
     params, made = map_chunks(
-        _player(with_signals), replace(problem, fixed={}), items, size=size, label="Simulating"
+        _player(with_signals),
+        replace(problem, fixed={}),
+        items,
+        size=_chunk_size(problem, inputs),
+        label="Simulating",
     )
 
-    columns = given | setup.restore(made)
+    columns = _deal(design.trials, design, agents) | setup.restore(made)
+    derived = {c.name: columns.pop(c.name) for c in model.derived if c.name in columns}
     first = [c.name for c in (*model.inputs, *model.responses, *model.signals) if c.name in columns]
     ordered = {name: columns[name] for name in (*first, *columns) if name != "present"}
     params = setup.restore({p.name: params[p.name] for p in model.parameters})
-    return Simulation(agents, design, ordered, params | dict(own_values or {}))
+    return Simulation(setup, agents, design, ordered, params | dict(own_values or {}), derived)
 
 
 def as_columns(values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -107,16 +168,45 @@ def column_names(parameter: str, columns: Iterable[str]) -> list[str]:
     return [name for name in columns if re.fullmatch(rf"{re.escape(parameter)}(_\d+)?", name)]
 
 
-def _check_size(agents: int, shape: tuple[int, ...]) -> None:
-    if (rows := agents * int(np.prod(shape))) > MOST_ROWS:
-        raise InputError(f"{agents:,} agents make {rows:,} trials; the limit is {MOST_ROWS:,}.")
+def _prepare(
+    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str]
+) -> tuple[Setup, Design, int]:
+    count = read_value("agents", Count(1, MOST_ROWS), agents)
+    design = designs.choose(choices, designs.read(choices.model, data, columns))
+    return choices.resolve(design.rows()), design, count
 
 
-def _per_agent(setup: Setup, parameter: Any, agents: int) -> np.ndarray:
+def _deal(trials: Mapping[str, np.ndarray], design: Design, agents: np.ndarray) -> dict[str, Any]:
+    """Each agent's sequence, without a copy where that is possible."""
+    turns, sequences = design.turns(agents), len(design.source_rows)
+    if sequences == 1:
+        return {name: np.broadcast_to(x, (len(agents), *x.shape[1:])) for name, x in trials.items()}
+    return (
+        dict(trials) if np.array_equal(turns, np.arange(sequences)) else take(dict(trials), turns)
+    )
+
+
+def _per_agent(setup: Setup, parameter: Parameter, agents: int) -> np.ndarray:
     value, shape = setup.choices.fixed[parameter.name], setup.problem.shape(parameter)
     if np.shape(value) not in ((), shape, (agents, *shape)):
-        raise InputError(f"{parameter.name} needs one value, or one for each of {agents:,} agents.")
+        what = f"{shape[0]} values, or as many" if shape else "one value, or one"
+        raise InputError(f"{parameter.name} needs {what} for each of {agents:,} agents.")
     return np.broadcast_to(value, (agents, *shape))
+
+
+def _as_written(parameter: Parameter, values: np.ndarray) -> np.ndarray:
+    if isinstance(parameter.allowed, Choice):
+        return np.array(parameter.allowed.words)[values.astype(int)]
+    return values.astype(np.int64) if isinstance(parameter.allowed, Count) else values
+
+
+def _chunk_size(problem: Problem, inputs: Trials) -> int:
+    footprint, (_, blocks, length) = problem.footprint(inputs), inputs["present"].shape
+    if not problem.model.side_by_side:
+        return chunk_size(footprint, on_a_cpu=2 * lanes(footprint))
+    # Only the state needs to fit the cache; the length bounds a chunk's memory.
+    state = max(problem.model.state_size(problem.settings), math.ceil(length / 32))
+    return lanes(blocks * state)
 
 
 @cache
@@ -127,15 +217,26 @@ def _player(with_signals: bool) -> Any:
 def _play(
     problem: Problem, items: tuple[Array, Params, Trials], with_signals: bool
 ) -> tuple[Params, Trials]:
-    model = problem.model
+    model, (keys, fixed, inputs) = problem.model, items
+    prior_keys, play_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+    params = jax.vmap(lambda key, x: replace(problem, fixed=dict(x)).sample(key))(prior_keys, fixed)
 
-    def one(item: tuple[Array, Params, Trials]) -> tuple[Params, Trials]:
-        key, fixed, inputs = item
-        prior_key, play_key = jax.random.split(key)
-        params = replace(problem, fixed=dict(fixed)).sample(prior_key)
-        made = model.simulate(play_key, params, inputs, problem.settings)
+    def respond(item: tuple[Array, Params, Trials]) -> dict[str, Array]:
+        made = model.simulate(*item, problem.settings)
         if with_signals:
-            made |= model.compute_signals(play_key, params, {**inputs, **made}, problem.settings)
-        return params, {name: jnp.where(inputs["present"], x, jnp.nan) for name, x in made.items()}
+            made |= model.compute_signals(*item[:2], {**item[2], **made}, problem.settings)
+        return made
 
-    return vectorize(one, items, problem.footprint(items[2]))
+    agents, present = (play_keys, params, inputs), inputs["present"]
+    made = (
+        respond(agents)
+        if model.side_by_side
+        else vectorize(respond, agents, problem.footprint(inputs))
+    )
+    per_agent = {column.name for column in model.derived}
+    return params, {
+        name: x
+        if name in per_agent
+        else jnp.where(jnp.expand_dims(present, range(3, x.ndim)), x, jnp.nan)
+        for name, x in made.items()
+    }

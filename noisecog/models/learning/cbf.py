@@ -27,7 +27,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Preset
 from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params
+from noisecog.core.trials import Params, Rows
 from noisecog.core.units import Unit
 from noisecog.core.values import POSITIVE, Count, Number
 from noisecog.models.learning import kalman
@@ -118,7 +118,7 @@ def _sample_sd(values: Array) -> Array:
     return jnp.where(varies, jnp.sqrt(jnp.where(varies, variance, 1.0)), 0.0)
 
 
-def _check(settings: Settings) -> None:
+def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     if settings["variance_min"] >= settings["variance_max"]:
         raise InputError(
             f"variance_min ({settings['variance_min']:g}) must be below variance_max "
@@ -191,7 +191,7 @@ MODEL = learner(
             "likelihood_floor", "Added to each cell's likelihood", POSITIVE, _FLOOR, Unit.DENSITY
         ),
     ),
-    check_settings=_check,
+    check=_check,
     presets=(
         Preset(
             "chen-piray-2026",

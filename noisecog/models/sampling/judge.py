@@ -1,0 +1,274 @@
+"""Turning a rule for probability judgments into a model.
+
+An agent answers a query by counting how many of N mental samples show the event. A rule says how
+likely one sample is to count, and what is made of the count. The rest comes from here: the unknown
+probabilities of the events, and the way from a judgment to what a person types.
+
+A fractional N mixes the two nearest whole numbers, so that the likelihood is continuous in it.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+from jax.scipy.special import gammaln, ndtr
+
+from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.errors import InputError
+from noisecog.core.model import Model, Preset, Task
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.values import Count, Number, OrNone
+from noisecog.statistics.queries import QUERIES
+
+MOST_PAIRS = 6
+_EVENT, _GIVEN, IS_COMPOUND = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
+IS_CONDITIONAL = ~_GIVEN.all(1)
+
+
+class Truth(NamedTuple):
+    """For each pair and query, P(event), P(condition) and P(both). No condition has P = 1."""
+
+    event: Array
+    given: Array
+    both: Array
+
+    @property
+    def probability(self) -> Array:
+        return self.both / jnp.maximum(self.given, 1e-30)
+
+
+class Rule(NamedTuple):
+    """The judgment is (count + prior) / (samples + 2 prior), with a binomial count.
+
+    Attributes:
+        chance: That one sample counts, shaped (pairs, queries).
+        samples: For simple queries, and for conjunctions and disjunctions.
+    """
+
+    chance: Array
+    samples: Array
+    prior: Array
+
+
+Judge = Callable[[Params, Truth], Rule]
+
+
+def truth_of(params: Params) -> Truth:
+    """From each pair's P(A), P(B | A) and P(B | not A)."""
+    a, b_if_a, b_if_not = (jnp.atleast_1d(params[p.name]) for p in _EVENTS)
+    cells = jnp.stack(
+        [a * b_if_a, a * (1 - b_if_a), (1 - a) * b_if_not, (1 - a) * (1 - b_if_not)], 1
+    )
+    return Truth(*((cells[:, None] * x).sum(-1) for x in (_EVENT, _GIVEN, _EVENT & _GIVEN)))
+
+
+def moments(rule: Rule) -> tuple[Array, Array]:
+    """The mean and variance of each pair's and query's judgment, before any response noise."""
+    sizes, shares = (x[IS_COMPOUND.astype(int)] for x in _whole_sizes(rule))
+    chance, total = rule.chance[..., None], sizes + 2 * rule.prior
+    means = (sizes * chance + rule.prior) / total
+    mean = (shares * means).sum(-1)
+    spread = sizes * chance * (1 - chance) / total**2 + (means - mean[..., None]) ** 2
+    return mean, (shares * spread).sum(-1)
+
+
+def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: Any) -> Model:
+    """The model whose responses are a rule's judgments, with noise, lapses and rounding."""
+
+    def simulate(
+        key: Array, params: Params, trials: Trials, settings: Settings
+    ) -> dict[str, Array]:
+        rule, (pair, query) = rule_of(params, truth_of(params)), _places(trials)
+        keys, wanted = jax.random.split(key, 5), rule.samples[jnp.asarray(IS_COMPOUND, int)[query]]
+        size = jnp.floor(wanted) + (jax.random.uniform(keys[0], pair.shape) < wanted % 1)
+        count = jax.random.binomial(keys[1], size, jnp.clip(rule.chance[pair, query], 0, 1))
+        response = (count + rule.prior) / (size + 2 * rule.prior)
+        response += params["noise_sd"] * jax.random.normal(keys[2], pair.shape)
+        lapses = jax.random.uniform(keys[3], pair.shape) < settings["lapse"]
+        response = jnp.where(lapses, jax.random.uniform(keys[4], pair.shape), response.clip(0, 1))
+        if (steps := settings["steps"]) is None:
+            return {"response": response * settings["scale"]}
+        return {"response": jnp.round(response * steps) * settings["scale"] / steps}
+
+    def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
+        table = _response_table(rule_of(params, truth_of(params)), params["noise_sd"], settings)
+        place = jnp.nan_to_num(trials["response"]) / settings["scale"] * (table.shape[-1] - 1)
+        terms = jnp.log(table[*_places(trials), jnp.round(place).astype(int)])
+        return jnp.where(_scored(trials, settings), terms, 0.0)
+
+    def compute_signals(
+        key: Array, params: Params, trials: Trials, settings: Settings
+    ) -> dict[str, Array]:
+        truth = truth_of(params)
+        mean, variance = moments(rule_of(params, truth))
+        signals = {
+            "probability": truth.probability,
+            "prediction": mean,
+            "prediction_sd": variance**0.5,
+        }
+        return {name: x[_places(trials)] * settings["scale"] for name, x in signals.items()}
+
+    return Model(
+        parameters=(_SAMPLES, *parameters, _NOISE, *_EVENTS),
+        settings=_SETTINGS,
+        inputs=INPUTS,
+        responses=(RESPONSE,),
+        signals=(
+            Column("probability", "What the agent's beliefs make the answer"),
+            Column("prediction", "The mean judgment, before response noise"),
+            Column("prediction_sd", "Its SD from sampling"),
+        ),
+        task=_TASK,
+        simulate=simulate,
+        log_likelihood=log_likelihood,
+        scored=_scored,
+        compute_signals=compute_signals,
+        presets=(_EXACT,),
+        check=_check,
+        state_size=lambda settings: 10 * settings["pairs"] * settings["most_samples"],
+        **declarations,
+    )
+
+
+def _response_table(rule: Rule, noise_sd: Array, settings: Settings) -> Array:
+    """The probability of each rounded response, shaped (pairs, queries, steps + 1)."""
+    steps, counts = settings["steps"] or 100, np.arange(settings["most_samples"] + 2.0)
+    edges = np.concatenate([[-np.inf], (np.arange(steps) + 0.5) / steps, [np.inf]])
+    parts = []
+    for kind, sizes, shares in zip((~IS_COMPOUND, IS_COMPOUND), *_whole_sizes(rule), strict=True):
+        size, chance = sizes[:, None], jnp.clip(rule.chance[:, kind, None, None], 1e-6, 1 - 1e-6)
+        misses = jnp.maximum(size - counts, 0)
+        ways = gammaln(size + 1) - gammaln(counts + 1) - gammaln(misses + 1)
+        log_binomial = ways + counts * jnp.log(chance) + misses * jnp.log1p(-chance)
+        binomial = jnp.exp(jnp.where(counts <= size, log_binomial, -jnp.inf)) * shares[:, None]
+        judgment = (jnp.minimum(counts, size) + rule.prior) / (size + 2 * rule.prior)
+        below = ndtr((edges[1:-1] - judgment[..., None]) / (noise_sd + 1e-5))
+        rounded = jnp.diff(below, prepend=0.0, append=1.0)
+        parts.append(jnp.einsum("pqns,nsb->pqb", binomial, rounded))
+    order = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
+    table = jnp.maximum(jnp.concatenate(parts, axis=1)[:, order], 1e-30)
+    return (1 - settings["lapse"]) * table + settings["lapse"] * np.diff(edges.clip(0, 1))
+
+
+def _whole_sizes(rule: Rule) -> tuple[Array, Array]:
+    """The whole numbers on either side of each kind of query's N, and their shares."""
+    lower, excess = jnp.floor(rule.samples), rule.samples % 1
+    return jnp.stack([lower, lower + 1], axis=1), jnp.stack([1 - excess, excess], axis=1)
+
+
+def _places(trials: Trials) -> tuple[Array, Array]:
+    pair, query = (jnp.nan_to_num(trials[name]).astype(int) for name in ("pair", "query"))
+    return pair, query
+
+
+def _scored(trials: Trials, settings: Settings) -> Array:
+    return ~jnp.isnan(trials["response"] + trials["pair"] + trials["query"])
+
+
+def scale_of(rows: Rows, settings: Settings) -> int:
+    """100 for percentages, and 1 for probabilities."""
+    return 100 if (rows.get("response", np.zeros(0)) > 1).any() else 1
+
+
+def _usual_steps(rows: Rows, settings: Settings) -> int:
+    given = rows.get("response", np.zeros(0))
+    given = given[~np.isnan(given)] / settings["scale"]
+    on_grid = (
+        n for n in (4, 5, 10) if given.size and np.isclose(given * n, np.round(given * n)).all()
+    )
+    return next(on_grid, 20)
+
+
+def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
+    if (rows.get("response", np.zeros(0)) > settings["scale"]).any():
+        raise InputError(f"Some responses exceed scale, which is {settings['scale']}.")
+    if (found := _count_pairs(rows, settings)) > settings["pairs"]:
+        raise InputError(f"pairs is {settings['pairs']}, but there are {found}.")
+
+
+def _count_pairs(rows: Rows, settings: Settings) -> int:
+    if (count := int(np.nanmax(rows["pair"])) + 1) > MOST_PAIRS:
+        raise InputError(f"There are {count} pairs of events. Fit at most {MOST_PAIRS} at a time.")
+    return count
+
+
+def _generate(key: Array, settings: Settings) -> dict[str, Array]:
+    every = jnp.tile(jnp.arange(settings["event_pairs"] * len(QUERIES)), (settings["blocks"], 1))
+    pair, query = jnp.divmod(jax.random.permutation(key, every, 1, independent=True), len(QUERIES))
+    return {"pair": pair, "query": query}
+
+
+def _event(name: str, doc: str, concentration: int) -> Parameter:
+    return Parameter(
+        name,
+        f"{doc}, as the agent believes it, for each pair",
+        prior=lambda settings: dist.Beta(concentration, concentration).expand([settings["pairs"]]),
+        prior_text=f"Beta({concentration}, {concentration})",
+        allowed=_SHARE,
+    )
+
+
+_SHARE = Number(0.0, 1.0, closed=True)
+# Together these priors are uniform over the four cells' probabilities.
+_EVENTS = (
+    _event("p_a", "P(A)", 2),
+    _event("p_b_given_a", "P(B | A)", 1),
+    _event("p_b_given_not_a", "P(B | not A)", 1),
+)
+_SAMPLES = Parameter(
+    "samples",
+    "N: mental samples per judgment",
+    prior=lambda settings: dist.LogUniform(1.0, 30.0),
+    prior_text="LogUniform(1, 30)",
+    allowed=Number(1.0, 1000.0, closed=True),
+    is_size=True,
+)
+_NOISE = Parameter(
+    "noise_sd",
+    "The SD of normal noise in reporting a judgment, on the scale from 0 to 1",
+    prior=lambda settings: dist.LogNormal(math.log(0.08), 0.4),
+    prior_text="LogNormal(ln 0.08, 0.4)",
+    allowed=Number(low=0.0, closed=True),
+)
+INPUTS = (
+    Column("pair", "Any label for the two events that are asked about", labels=()),
+    Column("query", "Such as A, not_B, A_and_not_B or B_given_A", labels=tuple(QUERIES)),
+)
+RESPONSE = Column("response", "The judged probability", allowed=Number(0.0, 100.0, closed=True))
+_SETTINGS = (
+    Setting(
+        "pairs", "Pairs of events", Count(1, MOST_PAIRS), FromData("as in the data", _count_pairs)
+    ),
+    Setting(
+        "scale",
+        "The response that means certainty",
+        Count(1, 100),
+        FromData("100 if any response is above 1, or else 1", scale_of),
+    ),
+    Setting(
+        "steps",
+        "Responses count to the nearest of this many steps of the scale",
+        OrNone(Count(2, 100)),
+        FromData("20, or 10, 5 or 4 if all responses lie on those", _usual_steps),
+    ),
+    Setting("lapse", "The share of responses that are uniform guesses", _SHARE, 0.01),
+)
+_EXACT = Preset(
+    "exact",
+    "For simulating the bare model: no response noise, lapses or rounding",
+    {"noise_sd": 0.0, "lapse": 0.0, "steps": None},
+)
+_TASK = Task(
+    "all queries",
+    settings=(
+        Setting("blocks", "Repeats of every query", Count(1, 1000), 3),
+        Setting("event_pairs", "Pairs of events, with 20 queries each", Count(1, MOST_PAIRS), 2),
+    ),
+    generate=_generate,
+)

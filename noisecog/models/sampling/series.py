@@ -1,0 +1,221 @@
+"""The six samplers as models: an agent reports its coldest chain, trial after trial.
+
+A run is the start and what follows, with no burn-in: the transient is part of the theory.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro.distributions as dist
+from jax import Array
+
+from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.errors import InputError
+from noisecog.core.model import Model, Task
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.values import Count, Number, Numbers, OrNone
+from noisecog.engine import counter
+from noisecog.models.sampling import declarations, moves, tempering
+from noisecog.models.sampling.moves import Chains, along
+from noisecog.models.sampling.sampler import (
+    FIRST_FREE_SLOT,
+    SAMPLERS,
+    Noise,
+    Sampler,
+    as_runs,
+    from_runs,
+    hold_last,
+)
+
+
+class _State(NamedTuple):
+    """Noise is drawn a step ahead, which stops the compiler from redrawing it for each use."""
+
+    chains: Chains
+    step: Array
+    noise: Noise
+    accepted: Array
+    swapped: Array
+
+
+def simulate(
+    sampler: Sampler, key: Array, params: Params, trials: Trials, settings: Settings
+) -> dict[str, Array]:
+    """Responses and rates for one agent or, with a first axis on every input, for many."""
+    keys, params, columns = as_runs(key, params, trials)
+    target, stimuli, present = (
+        settings["target"],
+        hold_last(columns["stimulus"]),
+        columns["present"],
+    )
+    repeats = settings["steps_per_trial"]
+
+    def transition(stimulus: Array, counts: Array, state: _State) -> _State:
+        log_density = jax.vmap(lambda chain: jax.vmap(target.log_density)(chain, stimulus))
+        chains, outcome = sampler.transition(
+            state.chains, state.noise, log_density, params, settings
+        )
+        return _State(
+            chains,
+            state.step + 1,
+            sampler.draw(keys, state.step + 1, settings),
+            state.accepted + (outcome.accepted & counts),
+            state.swapped + (outcome.swapped & counts),
+        )
+
+    def trial(state: _State, given: tuple[Array, Array]) -> tuple[_State, Array]:
+        state = jax.lax.fori_loop(0, repeats, lambda _, x: transition(*given, x), state)
+        return state, state.chains.position[0]
+
+    chains, first = _begin(sampler, params, stimuli[0], settings), jnp.zeros((), np.uint32)
+    none = jnp.zeros(chains.fresh.shape, np.int32)
+    start = _State(chains, first, sampler.draw(keys, first, settings), none, none)
+    end, later = jax.lax.scan(trial, start, (stimuli[1:], present[1:]))
+    states = jnp.concatenate([chains.position[:1], later])
+
+    slots = FIRST_FREE_SLOT + np.arange(states[0, 0].size).reshape(target.shape)
+    rows = along(jnp.arange(len(states)), states)
+    noise = counter.normal(counter.words(keys[:, None] if target.shape else keys, rows, slots))
+    response = states + along(params["noise_sd"], states[0]) * noise
+    rates = _rates(sampler, end, repeats * present[1:].sum(0), params, trials)
+    return {"response": from_runs(response, trials), **rates}
+
+
+def _begin(sampler: Sampler, params: Params, stimulus: Array, settings: Settings) -> Chains:
+    target, start = settings["target"], params["start"]
+    centre = target.landmarks[0] + along(stimulus * (not target.moves_itself), start)
+    chains = sampler.begin(jnp.where(jnp.isnan(start), centre, start), settings)
+    if (own := settings.get("chain_starts")) is None:
+        return chains
+    own = jnp.asarray(own, float)[: len(chains.position), None]
+    return chains._replace(position=jnp.broadcast_to(own, chains.position.shape))
+
+
+def _rates(
+    sampler: Sampler, end: _State, transitions: Array, params: Params, trials: Trials
+) -> dict[str, Array]:
+    def per_agent(count: Array, attempts: Array) -> Array:
+        count, attempts = (x.reshape(trials["present"].shape[:-1]) for x in (count, attempts))
+        return count.sum(-1) / attempts.sum(-1)
+
+    rates = {"acceptance_rate": per_agent(end.accepted[0], transitions)}
+    if sampler.tempered:
+        is_hottest = np.arange(len(end.accepted))[:, None] == params["chains"] - 1
+        hottest = (is_hottest * end.accepted).sum(0)
+        rates["hottest_acceptance_rate"] = per_agent(hottest, transitions)
+        tried = transitions * tempering.pairs_tried(params)
+        rates["swap_rate"] = per_agent(end.swapped.sum(0) / 2, tried)
+    return rates
+
+
+def _check(sampler: Sampler, settings: Settings, fixed: Params, rows: Rows) -> None:
+    target, stimuli = settings["target"], np.nan_to_num(rows["stimulus"])
+    centre, spread = target.landmarks
+    starts = np.nan_to_num(np.append(fixed.get("start", 0), settings.get("chain_starts") or 0))
+    farthest = max(np.abs(starts).max(), np.abs(centre).max() + np.abs(stimuli).max())
+    declarations.check_target(
+        sampler, settings, farthest, np.min(fixed.get("step_sd", spread), initial=spread)
+    )
+    if target.discrete and not target.moves_itself and (stimuli % 1).any():
+        raise InputError(f"{target} is discrete, so a stimulus can shift it only by whole numbers.")
+    starts_at_0 = np.isnan(fixed.get("start", 0)).any() and settings.get("chain_starts") is None
+    is_blind = target.draw is None and not target.moves_itself
+    if is_blind and starts_at_0 and not np.isfinite(target.log_density(centre)):
+        raise InputError(f"The {target} is not finite at 0, so give a start where it is.")
+    if (own := settings.get("chain_starts")) is not None:
+        wanted = (settings["most_chains"], *target.shape)
+        if np.shape(own) != wanted:
+            raise InputError(f"chain_starts needs a start for each chain: the shape {wanted}.")
+    if (matrix := settings.get("step_covariance")) is not None:
+        fits = np.shape(matrix) == target.shape * 2 != () and np.allclose(
+            matrix, np.transpose(matrix)
+        )
+        if not (fits and np.linalg.eigvalsh(matrix).min() > 0):
+            raise InputError(
+                "step_covariance must be a symmetric, positive definite matrix with a row for "
+                "each of the target's dimensions."
+            )
+
+
+def _drift(key: Array, settings: Settings) -> dict[str, Array]:
+    steps = jax.random.normal(key, (1, settings["trials"])).at[:, 0].set(0.0)
+    return {"stimulus": settings["drift_sd"] * steps.cumsum(-1) + 0.0}
+
+
+_TASK = Task(
+    "repeated estimates",
+    settings=(
+        Setting("trials", "Responses per agent, the start included", Count(1, 100_000), 1024),
+        Setting(
+            "drift_sd",
+            "τ: above 0, each agent's target takes a random walk with steps of this SD",
+            Number(low=0.0, closed=True),
+            0.0,
+        ),
+    ),
+    generate=_drift,
+    is_shared=lambda settings: settings["drift_sd"] == 0,
+)
+_START = Parameter(
+    "start",
+    "Where all chains begin",
+    prior=lambda settings: dist.Normal(*settings["target"].landmarks),
+    prior_text="Normal(the target's centre, its spread)",
+    allowed=Number(),
+    default=FromData("the target's centre on the first trial", lambda rows, settings: None),
+)
+_NOISE = Parameter(
+    "noise_sd",
+    "The SD of normal noise in each response, which the chains do not see",
+    prior=declarations.scale_prior(0.01, 1),
+    prior_text="LogUniform(0.01, 1) × the target's spread",
+    allowed=Number(low=0.0, closed=True),
+    default=0.0,
+)
+_STEPS = Setting("steps_per_trial", "Transitions between responses", Count(1, 10_000), 1)
+_COVARIANCE = Setting(
+    "step_covariance",
+    "For vectors, the covariance of a step at step_sd = 1",
+    OrNone(Numbers()),
+    None,
+)
+_CHAIN_STARTS = Setting(
+    "chain_starts", "A start for each chain, coldest first", OrNone(Numbers()), None
+)
+_RATES = (
+    Column("acceptance_rate", "The share of the coldest chain's moves that were accepted"),
+    Column("hottest_acceptance_rate", "The same for the hottest chain"),
+    Column("swap_rate", "The share of attempted swaps that were made"),
+)
+
+
+def _model(sampler: Sampler) -> Model:
+    return Model(
+        name=sampler.name,
+        summary=sampler.summary,
+        citation="Castillo, León-Villagrá, Chater & Sanborn (2024)",
+        parameters=(*declarations.parameters_of(sampler), _START, _NOISE),
+        settings=(
+            declarations.TARGET,
+            _STEPS,
+            *[_COVARIANCE] * (sampler.move is moves.walk),
+            *[_CHAIN_STARTS] * sampler.tempered,
+        ),
+        inputs=(Column("stimulus", "How far the target is shifted on this trial"),),
+        responses=(Column("response", "The coldest chain's position, with any response noise"),),
+        derived=_RATES if sampler.tempered else _RATES[:1],
+        task=_TASK,
+        simulate=partial(simulate, sampler),
+        check=partial(_check, sampler),
+        side_by_side=True,
+        state_size=lambda settings: (
+            16 * max(sampler.count_chains(settings), 4) * int(np.prod(settings["target"].shape))
+        ),
+    )
+
+
+MODELS = tuple(map(_model, SAMPLERS.values()))
