@@ -146,7 +146,7 @@ def test_every_pairing_of_chains_is_as_likely_and_a_swap_only_permutes():
     position = jnp.tile(jnp.arange(5.0)[:, None], runs)
     params = {"chains": np.full(runs, 4), "swaps": np.zeros(runs)}
     lots, same = rng.integers(0, 2**24, (5, runs), np.int32), jnp.zeros((5, runs))
-    after, _ = tempering.swap(Chains(position, same, same), same, same, lots, same - 1, params)
+    after = tempering.swap(Chains(position, same, same), same, same, lots, same - 1, params)
     orders, counts = np.unique(np.asarray(after.position).T, axis=0, return_counts=True)
     assert orders.tolist() == [[1, 0, 3, 2, 4], [2, 3, 0, 1, 4], [3, 2, 1, 0, 4]]
     assert stats.chisquare(counts).pvalue > 0.001

@@ -15,8 +15,7 @@ from jax.typing import ArrayLike
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = np.uint32(0x1BD11BDA)
-SPARE_BITS = 8
-"""The low bits of a word, which `uniform` and `normal` leave for other uses."""
+_SPARE_BITS = 8
 
 
 def words(keys: Array, step: ArrayLike, slot: ArrayLike) -> Array:
@@ -43,5 +42,11 @@ def normal(word: Array) -> Array:
     return math.sqrt(2) * jax.lax.erf_inv((2 * _top(word) + 1 - 2**24).astype(float) / 2**24)
 
 
+def spare(three: Array) -> Array:
+    """A number below 2²⁴, from the bits of three words that `uniform` and `normal` do not use."""
+    low, middle, high = ((word % 2**_SPARE_BITS).astype(np.int32) for word in three)
+    return low | middle << _SPARE_BITS | high << 2 * _SPARE_BITS
+
+
 def _top(word: Array) -> Array:
-    return (word >> SPARE_BITS).astype(np.int32)
+    return (word >> _SPARE_BITS).astype(np.int32)

@@ -28,7 +28,6 @@ from noisecog.models.sampling.moves import Chains
 from noisecog.models.sampling.sampler import (
     FIRST_FREE_SLOT,
     SAMPLERS,
-    Noise,
     Sampler,
     as_runs,
     from_runs,
@@ -48,11 +47,14 @@ class _Trial(NamedTuple):
 
 
 class _State(NamedTuple):
+    """The coldest chain holds a sample that is yet to be tallied. If `begins`, it is the first."""
+
     step: Array
     trial: Array
+    begins: Array
     given: _Trial
     chains: Chains
-    noise: Noise
+    words: Array
     tally: Tally
     results: Array
 
@@ -108,17 +110,9 @@ def _run(keys: Array, params: Params, schedule: _Trial, length: Array, settings:
     empty = tally.empty(len(keys), most, settings["interval_level"])
 
     def sample(state: _State) -> _State:
-        given = state.given
-
-        def log_density(position: Array) -> Array:
-            scores = (position - given.mean) / params["posterior_sd"]
-            return jax.vmap(jax.vmap(target.log_density))(scores)
-
-        moved, _ = sampler.transition(state.chains, state.noise, log_density, params, settings)
-        restarts = (state.tally.size == 0) & ~jnp.isnan(given.restart)
-        chains = _select(restarts, sampler.begin(given.restart, settings), moved)
+        given, before = state.given, _select(state.begins, empty, state.tally)
         wait = -jnp.log(counter.uniform(counter.words(keys, state.step, FIRST_FREE_SLOT)))
-        so_far = tally.add(state.tally, chains.position[0], given.criterion, wait)
+        so_far = tally.add(before, state.chains.position[0], given.criterion, wait)
 
         worth = tally.effective_share(so_far) if settings["counts"] == "effective" else 1.0
         low = given.prior_low + worth * (so_far.size - so_far.above)
@@ -133,21 +127,24 @@ def _run(keys: Array, params: Params, schedule: _Trial, length: Array, settings:
         # Written on every pass; the one on which a trial stops is the one that stays.
         results = state.results.at[runs, state.trial].set(found, mode="drop", unique_indices=True)
 
-        trial = state.trial + stops
-        return _State(
-            state.step + 1,
-            trial,
-            _Trial(*table.at[runs, trial].get(mode="clip").T),
-            chains,
-            sampler.draw(keys, state.step + 1, settings),
-            _select(stops, empty, so_far),
-            results,
-        )
+        step, trial = state.step + 1, state.trial + stops
+        given = _Trial(*table.at[runs, trial].get(mode="clip").T)
+
+        def log_density(position: Array) -> Array:
+            scores = (position - given.mean) / params["posterior_sd"]
+            return jax.vmap(jax.vmap(target.log_density))(scores)
+
+        moved, _ = sampler.transition(state.chains, state.words, log_density, params, settings)
+        restarts = stops & ~jnp.isnan(given.restart)
+        chains = _select(restarts, sampler.begin(given.restart, settings), moved)
+        words = sampler.draw(keys, step, settings)
+        return _State(step, trial, stops, given, chains, words, so_far, results)
 
     first, given = jnp.zeros((), np.uint32), _Trial(*table[:, 0].T)
     start = _State(
         first,
         jnp.zeros_like(runs),
+        jnp.ones(len(keys), bool),
         given,
         sampler.begin(given.restart, settings),
         sampler.draw(keys, first, settings),

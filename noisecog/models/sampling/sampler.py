@@ -19,15 +19,6 @@ FIRST_FREE_SLOT = 2**30
 """Where a model's own random numbers begin, among the addresses of a step."""
 
 
-class Noise(NamedTuple):
-    """The random numbers of one transition."""
-
-    velocity: Array
-    log_accept: Array
-    log_swap: Array
-    lots: Array
-
-
 class Outcome(NamedTuple):
     """Which chains moved, and which swapped."""
 
@@ -53,25 +44,19 @@ class Sampler(NamedTuple):
         position = jnp.broadcast_to(position, (self.count_chains(settings), *position.shape))
         return Chains(position, jnp.zeros_like(position), jnp.ones(position.shape[:2], bool))
 
-    def draw(self, keys: Array, step: Array, settings: Settings) -> Noise:
-        """Each run's numbers for its transition `step`."""
-        shape, chain = settings["target"].shape, np.arange(self.count_chains(settings))[:, None]
-        accept, swap, *velocity = (
-            counter.words(keys, step, chain + use * MOST_CHAINS) for use in range(3)
-        )
-        lots = jnp.zeros_like(accept)
-        for word in (accept, swap, velocity[0]):
-            lots = lots << counter.SPARE_BITS | word % 2**counter.SPARE_BITS
-        if shape:
-            slots = chain[..., None] + (3 + np.arange(math.prod(shape))) * MOST_CHAINS
-            velocity = [counter.words(keys[:, None], jnp.reshape(step, (-1, 1)), slots)]
-        log_accept, log_swap = (jnp.log(counter.uniform(word)) for word in (accept, swap))
-        return Noise(counter.normal(velocity[0]), log_accept, log_swap, lots.astype(np.int32))
+    def draw(self, keys: Array, step: Array, settings: Settings) -> Array:
+        """The random words of transition `step`, shaped (uses, chains, runs).
+
+        Draw them a step ahead and carry them, or the compiler draws them anew for each use.
+        """
+        uses = np.arange(2 + math.prod(settings["target"].shape))[:, None, None]
+        chain = np.arange(self.count_chains(settings))[:, None]
+        return counter.words(keys, step, uses * MOST_CHAINS + chain)
 
     def transition(
         self,
         chains: Chains,
-        noise: Noise,
+        words: Array,
         log_density: LogDensity,
         params: Params,
         settings: Settings,
@@ -79,22 +64,18 @@ class Sampler(NamedTuple):
         """Move every chain once, then attempt swaps."""
         count = self.count_chains(settings)
         coldness = tempering.coldness(params, count) if count > 1 else jnp.ones(())
+        noise = counter.normal(
+            jnp.moveaxis(words[2:], 0, -1) if settings["target"].shape else words[2]
+        )
+        log_accept, log_swap = (jnp.log(counter.uniform(word)) for word in words[:2])
         chains, heights, accepted = moves.advance(
-            self.move,
-            chains,
-            noise.velocity,
-            noise.log_accept,
-            log_density,
-            coldness,
-            params,
-            settings,
+            self.move, chains, noise, log_accept, log_density, coldness, params, settings
         )
-        if count == 1:
-            return chains, Outcome(accepted, jnp.zeros_like(accepted))
-        chains, swapped = tempering.swap(
-            chains, heights, coldness, noise.lots, noise.log_swap, params
-        )
-        return chains, Outcome(accepted, swapped)
+        if count > 1:
+            chains = tempering.swap(
+                chains, heights, coldness, counter.spare(words[:3]), log_swap, params
+            )
+        return chains, Outcome(accepted, swapped=chains.fresh)
 
 
 SAMPLERS = {

@@ -24,7 +24,6 @@ from noisecog.models.sampling.moves import Chains, along
 from noisecog.models.sampling.sampler import (
     FIRST_FREE_SLOT,
     SAMPLERS,
-    Noise,
     Sampler,
     as_runs,
     from_runs,
@@ -33,11 +32,9 @@ from noisecog.models.sampling.sampler import (
 
 
 class _State(NamedTuple):
-    """Noise is drawn a step ahead, which stops the compiler from redrawing it for each use."""
-
     chains: Chains
     step: Array
-    noise: Noise
+    words: Array
     accepted: Array
     swapped: Array
 
@@ -57,7 +54,7 @@ def simulate(
     def transition(stimulus: Array, counts: Array, state: _State) -> _State:
         log_density = jax.vmap(lambda chain: jax.vmap(target.log_density)(chain, stimulus))
         chains, outcome = sampler.transition(
-            state.chains, state.noise, log_density, params, settings
+            state.chains, state.words, log_density, params, settings
         )
         return _State(
             chains,
@@ -77,10 +74,13 @@ def simulate(
     end, later = jax.lax.scan(trial, start, (stimuli[1:], present[1:]))
     states = jnp.concatenate([chains.position[:1], later])
 
-    slots = FIRST_FREE_SLOT + np.arange(states[0, 0].size).reshape(target.shape)
-    rows = along(jnp.arange(len(states)), states)
-    noise = counter.normal(counter.words(keys[:, None] if target.shape else keys, rows, slots))
-    response = states + along(params["noise_sd"], states[0]) * noise
+    def add_noise() -> Array:
+        slots = FIRST_FREE_SLOT + np.arange(states[0, 0].size).reshape(target.shape)
+        rows = along(jnp.arange(len(states)), states)
+        words = counter.words(keys[:, None] if target.shape else keys, rows, slots)
+        return states + along(params["noise_sd"], states[0]) * counter.normal(words)
+
+    response = jax.lax.cond(params["noise_sd"].any(), add_noise, lambda: states)
     rates = _rates(sampler, end, repeats * present[1:].sum(0), params, trials)
     return {"response": from_runs(response, trials), **rates}
 

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 
@@ -63,8 +62,9 @@ def mean(tally: Tally) -> Array:
 def interval(tally: Tally, level: float) -> tuple[Array, Array]:
     """The samples' central quantiles, interpolated linearly."""
     place = _tail(level) * (tally.size - 1)
-    weights = 1 - jnp.abs(np.arange(len(tally.lowest))[:, None] - place)
-    low, high = (jnp.where(weights > 0, weights * x, 0.0).sum(0) for x in tally[-2:])
+    rows = jnp.stack([jnp.floor(place), jnp.ceil(place)]).astype(int)
+    ends = (jnp.take_along_axis(x, rows, 0, mode="clip") for x in (tally.lowest, tally.highest))
+    low, high = (below + (place % 1) * (above - below) for below, above in ends)
     return low, -high
 
 

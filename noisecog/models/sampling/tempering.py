@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -31,14 +32,11 @@ def swap(
     lots: Array,
     log_uniform: Array,
     params: Params,
-) -> tuple[Chains, Array]:
+) -> Chains:
     """Pair the chains off in the order of their random `lots`, and let pairs exchange positions.
 
     A run with fewer chains than the arrays hold leaves the rest out. Comparing all with all costs
-    less here than a sort or a gather, which do not vectorise.
-
-    Returns:
-        The chains, and which of them swapped.
+    less here than a sort or a gather, which do not vectorise. Those that swapped are marked `fresh`.
     """
     index = np.arange(len(lots), dtype=np.int32)[:, None]
     lots = jnp.where(index < params["chains"], lots, 2**24) * MOST_CHAINS + index
@@ -50,10 +48,14 @@ def swap(
             found = jnp.where(along(other_place == place ^ 1, values), other, found)
         return found
 
-    log_ratio = (coldness - partners(coldness)) * (partners(log_density) - log_density)
-    shared_draw = jnp.where(place & 1, partners(log_uniform), log_uniform)
-    swapped = (place >> 1 < pairs_tried(params)) & (shared_draw <= log_ratio)
-    position = jnp.where(
-        along(swapped, chains.position), partners(chains.position), chains.position
-    )
-    return Chains(position, chains.velocity, swapped), swapped
+    def exchange() -> tuple[Array, Array]:
+        log_ratio = (coldness - partners(coldness)) * (partners(log_density) - log_density)
+        shared_draw = jnp.where(place & 1, partners(log_uniform), log_uniform)
+        swapped = (place >> 1 < tried) & (shared_draw <= log_ratio)
+        return partners(chains.position), swapped
+
+    # A branch also makes the compiler store what goes in, rather than redo it for each partner.
+    tried, none = pairs_tried(params), jnp.zeros(place.shape, bool)
+    offered, swapped = jax.lax.cond(tried.any(), exchange, lambda: (chains.position, none))
+    position = jnp.where(along(swapped, offered), offered, chains.position)
+    return Chains(position, chains.velocity, swapped)
