@@ -97,19 +97,27 @@ def test_many_repeats_give_back_n_and_beta_and_a_flat_line_gives_a_reason():
 
 
 def test_the_likelihood_is_that_of_a_rounded_noisy_binomial():
-    values = {"samples": 3.25, "beta": 0.5, "compound_share": 1, "noise_sd": 0.07, **BELIEFS}
+    values = {
+        "samples": 3.25,
+        "beta": 0.5,
+        "compound_share": 1,
+        "noise_sd": 0.07,
+        "tens_share": 0.3,
+        **BELIEFS,
+    }
     table = noisecog.simulate("bayesian-sampler", 1, event_pairs=1, **values)
     rounded = table["response"].to_numpy()[:, None]
-    low, high = (
-        np.where(rounded < 0.01, -np.inf, rounded - 0.025),
-        np.where(rounded > 0.99, np.inf, rounded + 0.025),
-    )
-    chance = 0.01 * (np.minimum(high, 1) - np.maximum(low, 0))[:, 0]
-    for n, share in ((3, 0.75), (4, 0.25)):
-        counts = np.arange(n + 1)
-        noise = stats.norm((counts + 0.5) / (n + 1), 0.07)
-        binomial = stats.binom(n, table["probability"].to_numpy()[:, None]).pmf(counts)
-        chance += 0.99 * share * (binomial * (noise.cdf(high) - noise.cdf(low))).sum(1)
+    chance = 0
+    for width, weight in ((0.05, 0.7), (0.1, 0.3)):
+        low, high = rounded - width / 2, rounded + width / 2
+        guess = (high.clip(0, 1) - low.clip(0, 1))[:, 0]
+        weights = weight * np.isclose(rounded / width, np.round(rounded / width), atol=1e-4)[:, 0]
+        for n, share in ((3, 0.75), (4, 0.25)):
+            counts = np.arange(n + 1)
+            noise = stats.norm((counts + 0.5) / (n + 1), 0.07)
+            binomial = stats.binom(n, table["probability"].to_numpy()[:, None]).pmf(counts)
+            inside = np.where(high > 1, 1, noise.cdf(high)) - (low > 0) * noise.cdf(low)
+            chance += weights * share * (0.99 * (binomial * inside).sum(1) + 0.01 * guess)
     typed = table.assign(
         response=100 * table["response"], query=table["query"].str.upper().str.replace("_", " ")
     )

@@ -63,7 +63,7 @@ def test_densities_supports_and_centres_match_scipy(text):
     points = points[np.isfinite([0, 0, 0, 0, 0, low, high])]
     expected = known.logpmf(points) if target.discrete else known.logpdf(points)
     np.testing.assert_allclose(jax.jit(jax.vmap(target.log_density))(points), expected, atol=1e-3)
-    assert 0.2 < known.cdf(target.landmarks[0]) < 0.8
+    assert known.ppf(0.2) <= target.landmarks[0] <= known.ppf(0.8)
 
 
 def test_a_discrete_mixture_is_sampled_in_proportion():

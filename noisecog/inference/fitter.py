@@ -107,7 +107,8 @@ class Fitter:
 
     def _posterior(self, cases: Case) -> Posterior:
         """Everyone gets the first source of draws, and the next for as long as they need more."""
-        sources = [*self._banks, *[None] * _ATTEMPTS]
+        attempts = max(_ATTEMPTS, self.target.size // 2)  # More dimensions take longer to learn.
+        sources = [*self._banks, *[None] * attempts]
         from_prior = weights.normal_halves(adaptive.SEEDS, self.target.size)
         rows = np.arange(len(cases.key))
         seeds = np.broadcast_to(from_prior, (len(rows), *from_prior.shape))

@@ -38,7 +38,8 @@ def tail_exponent(series: Series) -> Array:
     tail = count // 10
     place, first = jnp.arange(len(lengths)), count - tail
     excess = jnp.where((place >= first) & (place < count), jnp.log(lengths / lengths[first - 1]), 0)
-    return jnp.where(lengths[first - 1] > 0, 1 + tail / excess.sum(), jnp.nan)
+    varies = excess.sum() > 1e-5 * tail  # Beyond rounding.
+    return jnp.where(varies & (lengths[first - 1] > 0), 1 + tail / excess.sum(), jnp.nan)
 
 
 def levy_exponent(series: Series) -> Array:

@@ -90,7 +90,9 @@ class Choices:
             is_given = p.name in self.fixed or p.name in self.priors
             if is_given and not p.applies(settings):
                 raise InputError(f"{p.name} has no effect with these settings: {p.doc}.")
-            if (
+            if not p.applies(settings) and p.default is None:
+                defaults[p.name] = float(p.allowed.low)
+            elif (
                 not is_given
                 and p.default is not None
                 and (self.takes_defaults or not p.applies(settings))

@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import gammaln, ndtr
+from jax.scipy.special import erf
+from scipy.special import gammaln
 
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
@@ -29,6 +30,7 @@ from noisecog.statistics.queries import QUERIES
 MOST_PAIRS = 6
 _EVENT, _GIVEN, IS_COMPOUND = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
 IS_CONDITIONAL = ~_GIVEN.all(1)
+_PLAIN_FIRST = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
 
 
 class Truth(NamedTuple):
@@ -85,7 +87,7 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         key: Array, params: Params, trials: Trials, settings: Settings
     ) -> dict[str, Array]:
         rule, (pair, query) = rule_of(params, truth_of(params)), _places(trials)
-        keys, wanted = jax.random.split(key, 5), rule.samples[jnp.asarray(IS_COMPOUND, int)[query]]
+        keys, wanted = jax.random.split(key, 6), rule.samples[jnp.asarray(IS_COMPOUND, int)[query]]
         size = jnp.floor(wanted) + (jax.random.uniform(keys[0], pair.shape) < wanted % 1)
         count = jax.random.binomial(keys[1], size, jnp.clip(rule.chance[pair, query], 0, 1))
         response = (count + rule.prior) / (size + 2 * rule.prior)
@@ -94,12 +96,15 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         response = jnp.where(lapses, jax.random.uniform(keys[4], pair.shape), response.clip(0, 1))
         if (steps := settings["steps"]) is None:
             return {"response": response * settings["scale"]}
+        steps = jnp.where(jax.random.uniform(keys[5], pair.shape) < params["tens_share"], 10, steps)
         return {"response": jnp.round(response * steps) * settings["scale"] / steps}
 
     def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-        table = _response_table(rule_of(params, truth_of(params)), params["noise_sd"], settings)
+        table = _response_table(rule_of(params, truth_of(params)), params, settings)
         place = jnp.nan_to_num(trials["response"]) / settings["scale"] * (table.shape[-1] - 1)
-        terms = jnp.log(table[*_places(trials), jnp.round(place).astype(int)])
+        pair, query = _places(trials)
+        chance = table[pair, jnp.asarray(_PLAIN_FIRST)[query], jnp.round(place).astype(int)]
+        terms = jnp.log(jnp.maximum(chance, 1e-30))
         return jnp.where(_scored(trials, settings), terms, 0.0)
 
     def compute_signals(
@@ -115,7 +120,7 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         return {name: x[_places(trials)] * settings["scale"] for name, x in signals.items()}
 
     return Model(
-        parameters=(_SAMPLES, *parameters, _NOISE, *_EVENTS),
+        parameters=(_SAMPLES, *parameters, _NOISE, _TENS, *_EVENTS),
         settings=_SETTINGS,
         inputs=INPUTS,
         responses=(RESPONSE,),
@@ -136,24 +141,46 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
     )
 
 
-def _response_table(rule: Rule, noise_sd: Array, settings: Settings) -> Array:
-    """The probability of each rounded response, shaped (pairs, queries, steps + 1)."""
-    steps, counts = settings["steps"] or 100, np.arange(settings["most_samples"] + 2.0)
-    edges = np.concatenate([[-np.inf], (np.arange(steps) + 0.5) / steps, [np.inf]])
+def _response_table(rule: Rule, params: Params, settings: Settings) -> Array:
+    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1)."""
+    counts = np.arange(settings["most_samples"] + 2.0)
+    ways = (
+        gammaln(counts[:, None] + 1)
+        - gammaln(counts + 1)
+        - gammaln(np.maximum(counts[:, None] - counts + 1, 0))
+    )
+    sizes, shares = _whole_sizes(rule)
+    size = sizes[..., None]  # Shaped (kinds of query, 2, 1).
+    judgment = (jnp.minimum(counts, size) + rule.prior) / (size + 2 * rule.prior)
+    reported = _report(judgment, params, settings) * shares[..., None, None]
     parts = []
-    for kind, sizes, shares in zip((~IS_COMPOUND, IS_COMPOUND), *_whole_sizes(rule), strict=True):
-        size, chance = sizes[:, None], jnp.clip(rule.chance[:, kind, None, None], 1e-6, 1 - 1e-6)
-        misses = jnp.maximum(size - counts, 0)
-        ways = gammaln(size + 1) - gammaln(counts + 1) - gammaln(misses + 1)
-        log_binomial = ways + counts * jnp.log(chance) + misses * jnp.log1p(-chance)
-        binomial = jnp.exp(jnp.where(counts <= size, log_binomial, -jnp.inf)) * shares[:, None]
-        judgment = (jnp.minimum(counts, size) + rule.prior) / (size + 2 * rule.prior)
-        below = ndtr((edges[1:-1] - judgment[..., None]) / (noise_sd + 1e-5))
-        rounded = jnp.diff(below, prepend=0.0, append=1.0)
-        parts.append(jnp.einsum("pqns,nsb->pqb", binomial, rounded))
-    order = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
-    table = jnp.maximum(jnp.concatenate(parts, axis=1)[:, order], 1e-30)
-    return (1 - settings["lapse"]) * table + settings["lapse"] * np.diff(edges.clip(0, 1))
+    for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
+        chance = jnp.clip(rule.chance[:, kind, None, None], 1e-6, 1 - 1e-6)
+        log_binomial = jnp.asarray(ways, float)[sizes[index].astype(int)]
+        log_binomial += counts * jnp.log(chance) + (size[index] - counts) * jnp.log1p(-chance)
+        parts.append(jnp.einsum("pqns,nsb->pqb", jnp.exp(log_binomial), reported[index]))
+    return jnp.concatenate(parts, axis=1)
+
+
+def _report(judgment: Array, params: Params, settings: Settings) -> Array:
+    """The probability that a judgment is reported as each step of the scale, on a new last axis."""
+
+    def rounded(steps: int) -> Array:
+        edges = (np.arange(steps + 2) - 0.5) / steps
+        scores = (edges - judgment[..., None]) / (math.sqrt(2) * params["noise_sd"] + 1e-5)
+        below = jnp.where((edges < 0) | (edges > 1), np.sign(edges), erf(scores)) / 2
+        below = (1 - settings["lapse"]) * below + settings["lapse"] * edges.clip(0, 1)
+        return below[..., 1:] - below[..., :-1]
+
+    steps = settings["steps"] or 100
+    if not _has_tens(settings):
+        return rounded(steps)
+    tens = rounded(10) @ np.eye(steps + 1)[:: steps // 10]
+    return (1 - params["tens_share"]) * rounded(steps) + params["tens_share"] * tens
+
+
+def _has_tens(settings: Settings) -> bool:
+    return settings["steps"] in range(20, 101, 10)
 
 
 def _whole_sizes(rule: Rule) -> tuple[Array, Array]:
@@ -235,6 +262,14 @@ _NOISE = Parameter(
     prior=lambda settings: dist.LogNormal(math.log(0.08), 0.4),
     prior_text="LogNormal(ln 0.08, 0.4)",
     allowed=Number(low=0.0, closed=True),
+)
+_TENS = Parameter(
+    "tens_share",
+    "The share of responses that are rounded to tenths of the scale",
+    prior=lambda settings: dist.Uniform(0.0, 1.0),
+    prior_text="Uniform(0, 1)",
+    allowed=_SHARE,
+    applies=_has_tens,
 )
 INPUTS = (
     Column("pair", "Any label for the two events that are asked about", labels=()),

@@ -1,6 +1,7 @@
 """What a sampler explores: a log density, and what is needed to start on it."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,10 +50,12 @@ class Target:
         """A central point of the support, and a typical distance from it."""
         if self.draw is None:
             return np.zeros(self.shape), 1.0
-        with jax.ensure_compile_time_eval():
+        with jax.ensure_compile_time_eval(), warnings.catch_warnings(action="ignore"):
             draws, mean, at_mean, beside = jax.device_get(jax.jit(self._survey)())
         if not (self.discrete or np.isfinite(beside).any()):
-            raise InputError(f"{self}: its support has no volume, so no step could land on it.")
+            raise InputError(
+                f"{self}: this is no distribution, or one with no volume for a step to land in."
+            )
         distances = np.abs(draws - np.median(draws, 0)).reshape(_EXAMPLES, -1).max(1)
         centre = mean if np.isfinite(at_mean) else draws[distances.argmin()]
         return centre, max(1.48 * float(np.median(distances)), float(self.discrete))

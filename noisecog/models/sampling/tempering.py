@@ -36,7 +36,7 @@ def swap(
     """Pair the chains off in the order of their random `lots`, and let pairs exchange positions.
 
     A run with fewer chains than the arrays hold leaves the rest out. Comparing all with all costs
-    less here than a sort or a gather, which do not vectorise. Those that swapped are marked `fresh`.
+    less here than a sort or a gather, which do not vectorise. Those that swap are marked `fresh`.
     """
     index = np.arange(len(lots), dtype=np.int32)[:, None]
     lots = jnp.where(index < params["chains"], lots, 2**24) * MOST_CHAINS + index
