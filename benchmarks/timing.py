@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -48,12 +49,17 @@ def time_command(*arguments: object, cache: Path | None = None) -> Cost:
         return Cost(time.perf_counter() - began, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def time_call(function: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    """The seconds of a second call, as the first compiles."""
+def time_call(
+    function: Callable[..., Any], *arguments: Any, repeats: int = 1, **options: Any
+) -> float:
+    """The seconds of the quickest call after a first, which compiles."""
     function(*arguments, **options)
-    began = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - began
+    return min(timeit.repeat(lambda: function(*arguments, **options), number=1, repeat=repeats))
+
+
+def describe_machine() -> str:
+    software = f"Python {platform.python_version()}, JAX {version('jax')}"
+    return f"{platform.machine()}, {workers()} cores, {software}"
 
 
 def sample_people(table: pd.DataFrame, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,8 +74,7 @@ def sample_people(table: pd.DataFrame, count: int) -> tuple[np.ndarray, np.ndarr
 
 def time_baseline(table: pd.DataFrame, count: int) -> tuple[float, np.ndarray]:
     """Measure and print the baseline on `count` people."""
-    software = f"Python {platform.python_version()}, JAX {version('jax')}"
-    print(f"{platform.machine()}, {workers()} cores, {software}")
+    print(describe_machine())
     seconds, lowest = baselines.numpy_and_scipy(*sample_people(table, count)[1:])
     print(f"Baseline: {seconds:.2f} s a person, over {count} people", flush=True)
     return seconds, lowest

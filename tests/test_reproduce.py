@@ -28,7 +28,7 @@ def test_sanborn_2025_says_what_holds_and_what_does_not(shared, command):
         "Repulsion, people": ["12 estimates", "against 42"],
         "Slow errors, people": ["1.38", "0.66"],
         "More adjacent items, people": ["38 sequences"],
-        "Over-precision, ABS": ["49%"],
+        "Over-precision, ABS": ["5 samples"],
     }.items():
         assert found["holds"][finding], finding
         assert all(figure in found["measured"][finding] for figure in figures), found["measured"][

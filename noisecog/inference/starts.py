@@ -15,7 +15,7 @@ BANK_DRAWS = 2**14
 WIDTH = 1.3
 """Candidates spread wider than the prior, as sharp likelihoods peak far out in its tails."""
 _OWN_DRAWS = 2**12
-_STARTS = 16
+_STARTS = 12
 _APART = 1.0  # In prior SDs.
 _LABEL = "Choosing starts"
 

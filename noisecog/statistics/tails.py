@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -34,12 +35,12 @@ def qq_line(series: Series) -> tuple[Array, Array]:
 
 def tail_exponent(series: Series) -> Array:
     """μ in P(l) ∝ l^−μ, by Hill's estimator on the longest tenth of the steps."""
-    lengths, count = series.step_lengths().sorted()
-    tail = count // 10
-    place, first = jnp.arange(len(lengths)), count - tail
-    excess = jnp.where((place >= first) & (place < count), jnp.log(lengths / lengths[first - 1]), 0)
-    varies = excess.sum() > 1e-5 * tail  # Beyond rounding.
-    return jnp.where(varies & (lengths[first - 1] > 0), 1 + tail / excess.sum(), jnp.nan)
+    lengths = series.step_lengths()
+    tail, most = lengths.count // 10, len(lengths.values) // 10 + 1
+    longest, _ = jax.lax.top_k(jnp.where(lengths.mask, lengths.values, 0.0), most)
+    excess = jnp.where(np.arange(most) < tail, jnp.log(longest / longest[tail]), 0.0).sum()
+    varies = excess > 1e-5 * tail  # Beyond rounding.
+    return jnp.where(varies & (longest[tail] > 0), 1 + tail / excess, jnp.nan)
 
 
 def levy_exponent(series: Series) -> Array:

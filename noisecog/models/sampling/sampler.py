@@ -120,4 +120,7 @@ def hold_last(values: Array) -> Array:
     def step(last: Array, value: Array) -> tuple[Array, Array]:
         return (jnp.where(jnp.isnan(value), last, value),) * 2
 
-    return jax.lax.scan(step, jnp.zeros_like(values[0]), values)[1]
+    def fill() -> Array:
+        return jax.lax.scan(step, jnp.zeros_like(values[0]), values)[1]
+
+    return jax.lax.cond(jnp.isnan(values).any(), fill, lambda: values)

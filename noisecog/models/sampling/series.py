@@ -3,6 +3,7 @@
 A run is the start and what follows, with no burn-in: the transient is part of the theory.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -193,6 +194,10 @@ _RATES = (
 )
 
 
+def _state_size(sampler: Sampler, settings: Settings) -> int:
+    return 8 * max(sampler.count_chains(settings), 8) * math.prod(settings["target"].shape)
+
+
 def _model(sampler: Sampler) -> Model:
     return Model(
         name=sampler.name,
@@ -212,9 +217,7 @@ def _model(sampler: Sampler) -> Model:
         simulate=partial(simulate, sampler),
         check=partial(_check, sampler),
         side_by_side=True,
-        state_size=lambda settings: (
-            16 * max(sampler.count_chains(settings), 4) * int(np.prod(settings["target"].shape))
-        ),
+        state_size=partial(_state_size, sampler),
     )
 
 

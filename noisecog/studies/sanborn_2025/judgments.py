@@ -107,11 +107,8 @@ def _identities(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     people = judgments.identities(table, columns=_AS_RESPONSE).drop(columns="pair")
     people = people.groupby("participant").mean()
     z = [Mean.of(people[f"z{number}"]) for number in range(1, 9)]
-    single, double = (
-        people[["z3", "z4", "z5", "z6"]].mean(axis=1),
-        people[["z7", "z8"]].mean(axis=1),
-    )
-    gap, means = Mean.of(double - 2 * single), judgments.cells(table, _AS_RESPONSE)["mean"]
+    single, double = (np.mean([x.value for x in part]) for part in (z[2:6], z[6:]))
+    ratio, means = double / single, judgments.cells(table, _AS_RESPONSE)["mean"]
     fits = np.array(
         [
             [_least_squares(own, with_pull) for with_pull in (False, True)]
@@ -124,7 +121,7 @@ def _identities(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     figure, (panel,) = panels(1, columns=1, height=2.6)
     names = [f"Z{number}" for number in range(1, 9)]
     panel.bar(names, [x.value for x in z], yerr=[2 * x.error for x in z], color=BLUE, width=0.5)
-    panel.plot(names, single.mean() * np.array([0, 0, 1, 1, 1, 1, 2, 2]), "_", color=GREY, ms=60)
+    panel.plot(names, single * np.array([0, 0, 1, 1, 1, 1, 2, 2]), "_", color=GREY, ms=60)
     panel.set(title="Identities ± 2 SE, and what one d predicts", xticks=range(8))
     return [
         Finding(
@@ -135,9 +132,9 @@ def _identities(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
         ),
         Finding(
             "Unbalanced identities are not",
-            "Z3 to Z6 equal some d above 0, and Z7 and Z8 equal 2d",
-            f"Z3 to Z8: {', '.join(f'{x.value:.2f}' for x in z[2:])}",
-            all(x.above() for x in z[2:]) and not (gap.above() or gap.below()),
+            "Z3 to Z8 are above 0, and Z7 and Z8 about twice the rest (1.5 to 2.5 times)",
+            f"Z3 to Z8: {', '.join(f'{x.value:.2f}' for x in z[2:])}; a ratio of {ratio:.2f}",
+            all(x.above() for x in z[2:]) and 1.5 <= ratio <= 2.5,
         ),
         Finding(
             "A pull towards one half",

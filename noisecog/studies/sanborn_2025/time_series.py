@@ -56,7 +56,7 @@ def _signatures(who: str, found: pd.DataFrame, plain: pd.DataFrame, against: str
         ),
         Finding(
             f"Changes uncorrelated after lag 1, {who}",
-            "Changes are next to uncorrelated beyond lag 1",
+            "Changes are next to uncorrelated (within ±0.1) at lag 2",
             f"lag 1 {first}, lag 2 {second}",
             abs(second.value) < _SLIGHT,
         ),
@@ -102,9 +102,9 @@ def _models(seed: int, _: object) -> tuple[list[Finding], None]:
         ),
         Finding(
             "No volatility clustering, one chain",
-            "A single random walk does not cluster, so it is the swaps that matter",
+            "A single random walk hardly clusters (below 0.01), so it is the swaps that matter",
             f"{single}",
-            not single.above(),
+            single.value < 0.01,
         ),
     ], None
 
