@@ -120,6 +120,7 @@ def test_a_design_gives_boundaries_anchors_and_blocks_of_any_length():
             "stimulus": [20, 20, 20, 80],
             "boundary": [75, 10, 75, 75],
             "anchor": [75, 9, None, 70],
+            "choice": "higher",
         }
     )
     values = {"stopping": "fixed", "sample_size": 1, "step_sd": 0.01, "adaptive_prior": "no"}
@@ -156,6 +157,9 @@ def test_a_tally_knows_what_the_whole_sample_would_say(seed, count, level):
     [
         ({"threshold": 1}, "must exceed the lead"),
         ({"prior_high": 5}, "must exceed the lead"),
+        ({"priors": {"threshold": "uniform(0.2, 3)"}}, "must exceed the lead"),
+        ({"target": "normal(1e7, 1)"}, "too coarse"),
+        ({"anchor_sd": 1}, "without anchor_at"),
         ({"sample_size": 5}, "sample_size has no effect"),
         ({"sampler": "mh", "chains": 4}, "chains has no effect"),
         ({"sampler": "gibbs"}, "must be mh or mc3"),

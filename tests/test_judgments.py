@@ -151,6 +151,9 @@ def test_recovery_is_calibrated(model):
     [
         ({"query": "A_xor_B"}, "row 0: query 'A_xor_B' is not one of"),
         ({"response": -999}, "row 0: response '-999' is not a number of at least 0"),
+        ({"response": [1.05] + [0.4] * 59}, "neither probabilities nor percentages"),
+        ({"response": [7, 10] * 30}, "neither probabilities nor percentages"),
+        ({"response": [70] * 40 + [0.4] * 20}, "neither probabilities nor percentages"),
         ({"pair": range(60)}, "60 pairs of events"),
     ],
 )

@@ -266,6 +266,9 @@ def test_statistics_in_pieces_are_those_of_the_whole(monkeypatch):
         ("mh", {"target": lambda x: jnp.log(x)}, "give a start"),
         ("mh", {"target": lambda x: x[0]}, "dimensions=N"),
         ("mh", {"agents": 10**6}, "keep only their statistics"),
+        ("mh", {"target": "poisson(1000000)"}, "too coarse for the density"),
+        ("mh", {"target": "poisson(3)", "start": 2.5}, "start at whole numbers"),
+        ("mc3", {"chains": 2, "chain_starts": [1, 2], "start": 3}, "not both"),
         ("hmc", {"target": "poisson(8)"}, "follows gradients"),
     ],
 )

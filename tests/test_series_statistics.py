@@ -106,6 +106,12 @@ def test_what_is_undefined_is_nan_with_a_reason():
     assert found.iloc[-2:, :-1].isna().all(axis=None)
 
 
+def test_a_stray_first_value_costs_no_precision():
+    x = np.append(99_999, 0.5 + 0.01 * np.random.default_rng(0).normal(size=1000))
+    found = series_statistics(x, "tail_exponent")["tail_exponent"][0]
+    assert found == pytest.approx(sampler_oracles.series_statistics(x)["tail_exponent"], abs=1e-3)
+
+
 def test_steps_between_vectors_are_euclidean():
     x = np.random.default_rng(0).standard_cauchy(500).cumsum()
     names = ["tail_exponent", "volatility_clustering"]
@@ -144,7 +150,9 @@ def test_diagnose_tells_a_sampler_from_noise_and_reloads(command):
 
     calm = noisecog.diagnose(chains.assign(response=noise), out="noise", shuffles=99)
     assert (calm.participants.filter(like="_p") < 0.05).mean(axis=None) < 0.15
-    assert "no steeper than in shuffled" in " ".join(Page(calm.folder / "report.html").texts)
+    assert "cannot be told from that of shuffled" in " ".join(
+        Page(calm.folder / "report.html").texts
+    )
 
 
 def test_blocks_are_separate_series_and_a_participant_is_their_weighted_mean():

@@ -26,6 +26,7 @@ KNOWN = {
     "Normal(loc=-1, scale=2)": stats.norm(-1, 2),
     "uniform(2, 5)": stats.uniform(2, 3),
     "log_normal(0, 0.5)": stats.lognorm(0.5),
+    "log_normal(0, 3)": stats.lognorm(3),
     "gamma(3, 2)": stats.gamma(3, scale=0.5),
     "exponential(4)": stats.expon(scale=0.25),
     "beta(2, 5)": stats.beta(2, 5),
@@ -77,6 +78,13 @@ def test_a_discrete_mixture_is_sampled_in_proportion():
     assert stats.chisquare(counts, 4096 * np.append(expected, 1 - expected.sum())).pvalue > 0.001
 
 
+def test_a_log_density_over_one_number_can_be_drawn_from_if_it_is_proper():
+    target = read(lambda x: -((x - 30) ** 2) / 2)
+    draws = jax.vmap(target.draw)(jax.random.split(jax.random.key(0), 5000))
+    assert stats.kstest(draws, stats.norm(30).cdf).pvalue > 0.001
+    assert read(dist.ImproperUniform(dist.constraints.positive, (), ())).draw is None
+
+
 def test_equal_distributions_share_a_target_and_others_do_not():
     assert read(dist.Normal(0.0, 2.0)) is read(dist.Normal(0.0, 2.0))
     assert read(dist.Normal(0.0, 2.0)) is not read(dist.Cauchy(0.0, 2.0))
@@ -99,6 +107,7 @@ def test_equal_distributions_share_a_target_and_others_do_not():
         ("dirichlet([1, 1])", "no volume"),
         ("mixture([1, 1], normal(0, 1), poisson(2))", "being discrete"),
         ("mixture([1], normal(0, 1), normal(1, 1))", "as many"),
+        ("mixture([1, 1], 1, 2)", "as many distributions"),
         ("signed_rank(9999)", "at most"),
         ("open('file')", "family"),
     ],

@@ -41,11 +41,12 @@ def write(result: Diagnosis) -> str:
 
 
 def _direction(people: pd.DataFrame, name: str) -> Any:
-    """+1 or −1 if the cohort lies above or below its shuffles at p < 0.01, and otherwise 0."""
+    """+1 or −1 if the cohort lies above or below its shuffles reliably, and otherwise 0."""
     known = people.dropna(subset=[name, f"{name}_p"])
     if known.empty:
         return 0
     above, half = known[name] > known[f"{name}_shuffled"], known[f"{name}_p"] / 2
     # Stouffer's sum of each person's own permutation test, which serves one person or many.
     score = (stats.norm.isf(half) * (2 * above - 1)).sum() / len(known) ** 0.5
-    return int(score > 2.57) - int(score < -2.57)
+    enough = 2.57 if len(known) > 1 else 1.96  # One person's p cannot go far below 1 / shuffles.
+    return int(score > enough) - int(score < -enough)

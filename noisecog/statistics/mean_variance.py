@@ -28,7 +28,7 @@ def regress(
 
 
 def interpret(intercept: np.ndarray, slope: np.ndarray) -> dict[str, np.ndarray]:
-    """The Bayesian Sampler's N, d and β that give this line, or NaN if none does."""
+    """The Bayesian Sampler's N, d and β that give this line, or NaN if there is no solution."""
     samples = 1 / np.where(slope > 0, slope, np.nan)
     square = 1 + 4 * samples * intercept
     pull = (1 - np.sqrt(np.where(square > 0, square, np.nan))) / 2

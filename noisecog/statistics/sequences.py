@@ -214,7 +214,11 @@ def _standardize(
     values: np.ndarray, counts: np.ndarray, on_integers: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     values = np.round(values) if on_integers else values
-    shifted = values - values[:, :1]
+    # Around the median of a few, so that a stray value costs the rest no precision.
+    few = (np.linspace(0.1, 0.9, 5) * counts[:, None]).astype(int)
+    shifted = values - np.median(
+        values[np.arange(len(values))[:, None], few], axis=1, keepdims=True
+    )
     shifted[np.arange(values.shape[1]) >= counts[:, None]] = 0
     reach = np.abs(shifted).reshape(len(values), -1).max(1)
     # A power of two, so that equal changes stay equal.

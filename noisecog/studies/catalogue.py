@@ -1,17 +1,18 @@
 """The studies by name, and running them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from noisecog.core.errors import InputError, unknown
-from noisecog.data.table import read_table
+from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
 from noisecog.report.drawing import embed, styled
 from noisecog.report.page import render
 from noisecog.studies import sanborn_2025
-from noisecog.studies.study import SURE, Finding, Study
+from noisecog.studies.study import SURE, Finding, Part, Study
 from noisecog.workflows.results import Reproduction, describe_run
 
 STUDIES: dict[str, Study] = {study.name: study for study in (sanborn_2025.STUDY,)}
@@ -45,9 +46,8 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
         if part.data and part.data.path not in tables:
             notes.append(f"Left out “{part.title}”, which needs {part.data.path} under --data.")
         else:
-            table: Any = tables[part.data.path].frame if part.data else None
             with styled():
-                findings, figure = part.run(seed, table)
+                findings, figure = _run(part, seed, tables[part.data.path] if part.data else None)
                 image = embed(figure) if figure else None
             credit = part.data.credit if part.data else ""
             sections.append(_Section(study, part.title, credit, findings, image))
@@ -60,3 +60,13 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     run = describe_run("reproduce", options, **options, inputs=inputs, notes=notes)
     page = render("reproduce.html", run=run, sections=sections, findings=found, sure=SURE)
     return Reproduction(found, run=run), page
+
+
+def _run(part: Part, seed: int, table: Table | None) -> tuple[list[Finding], Figure | None]:
+    if table is None:
+        return part.run(seed, None)
+    try:
+        return part.run(seed, table.frame)
+    except (LookupError, ValueError) as error:
+        name = table.sources[0].name
+        raise InputError(f"{name}: this is not the whole published data set ({error}).") from error

@@ -63,7 +63,8 @@ class Choices:
         sizes = {
             f"most_{p.name}": self._most(p, fixed, settings) for p in model.parameters if p.is_size
         }
-        model.check({**settings, **sizes}, fixed, rows)
+        for extremes in self._extremes():
+            model.check({**settings, **sizes}, fixed | extremes, rows)
         units = model.units(rows, settings)
 
         def standard(values: Settings) -> dict[str, Any]:
@@ -85,7 +86,7 @@ class Choices:
         return Setup(replace(self, fixed=fixed), settings, units, problem)
 
     def _default_values(self, rows: Rows, settings: Settings) -> dict[str, Any]:
-        defaults = {}
+        defaults: dict[str, Any] = {}
         for p in self.model.parameters:
             is_given = p.name in self.fixed or p.name in self.priors
             if is_given and not p.applies(settings):
@@ -100,6 +101,18 @@ class Choices:
                 value = _compute(p.default, rows, settings)
                 defaults[p.name] = math.nan if value is None else _read_fixed(p, value)
         return defaults
+
+    def _extremes(self) -> list[dict[str, float]]:
+        """Values near each end of the user's bounded priors, to be checked as fixed ones are."""
+        given = (p for p in self.model.parameters if p.name in self.priors)
+        ends = {p.name: bounds(read_prior(p, self.priors[p.name])) for p in given}
+        ends = {
+            name: (low, high) for name, (low, high) in ends.items() if math.isfinite(high - low)
+        }
+        return [
+            {name: low + share * (high - low) for name, (low, high) in ends.items()}
+            for share in (0.01, 0.99)[: 1 + bool(ends)]
+        ]
 
     def _most(self, parameter: Parameter, fixed: Settings, settings: Settings) -> int:
         if parameter.name in fixed:

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import pandas as pd
 
+from noisecog.core.declarations import FromData
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import TracedSettings
@@ -68,9 +69,11 @@ def read(model: Model, data: Data | None, columns: Mapping[str, str]) -> Design 
         if columns:
             raise InputError("--column names the columns of a design, but there is no --design.")
         return None
-    optional: list[Any] = ["participant", "block", *model.responses]
+    informs_defaults = any(isinstance(setting.default, FromData) for setting in model.settings)
+    responses = model.responses if informs_defaults else ()
+    optional: list[Any] = ["participant", "block", *responses]
     table = read_table(data, ["trial", *model.inputs], optional, columns)
-    names = [c.name for c in (*model.inputs, *model.responses) if c.name in table.frame]
+    names = [c.name for c in (*model.inputs, *responses) if c.name in table.frame]
     layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts
     labels = table.frame[["block", "trial"]]

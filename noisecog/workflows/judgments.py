@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from noisecog.core.errors import InputError
+from noisecog.core.values import Count, read_value
 from noisecog.data.table import Data, read_table
 from noisecog.models.sampling import judge
 from noisecog.statistics import mean_variance as regression
 from noisecog.statistics import queries
 
 
-def identities(data: Data, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def identities(
+    data: Data, *, columns: Mapping[str, str] | None = None, scale: int | None = None
+) -> pd.DataFrame:
     """Z1 to Z18 for each participant and pair of events. Coherent judgments give 0 for all.
 
     Repeats of a query are averaged first. An identity that lacks one of its queries is empty.
@@ -20,21 +23,25 @@ def identities(data: Data, *, columns: Mapping[str, str] | None = None) -> pd.Da
     Args:
         data: Rows with `participant`, `pair`, `query` and `response`, from 0 to 1 or to 100.
         columns: The header of each role that goes by another name.
+        scale: The response that means certainty, if that is neither 1 nor 100.
     """
-    means = cells(data, columns)["mean"].unstack("query")
+    means = cells(data, columns, scale)["mean"].unstack("query")
     found = queries.identities({name: column.to_numpy() for name, column in means.items()})
     return means[[]].assign(**found).rename_axis(columns=None).reset_index()
 
 
-def mean_variance(data: Data, *, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def mean_variance(
+    data: Data, *, columns: Mapping[str, str] | None = None, scale: int | None = None
+) -> pd.DataFrame:
     """Each participant's line of variance on m(1 − m), over queries that were repeated.
 
     `intercept` and `slope` come from a mixed model, and `own_intercept` and `own_slope` from that
     person's judgments alone. `samples` (N), `pull` (d) and `beta` are the Bayesian Sampler's values
     that give the mixed model's line or, with fewer than three participants, their own. `status`
-    says why any is empty. The arguments are those of `identities`.
+    says why any is empty, or is a value that no such sampler can have.
+    The arguments are those of `identities`.
     """
-    table = cells(data, columns)
+    table = cells(data, columns, scale)
     person, people = pd.factorize(table.index.get_level_values("participant"))
     repeated = table["variance"].notna().to_numpy()
     if not repeated.any():
@@ -47,6 +54,8 @@ def mean_variance(data: Data, *, columns: Mapping[str, str] | None = None) -> pd
         "too few repeated queries": np.isnan(line[:, 1]),
         "the variance does not rise towards one half": np.isnan(meaning["samples"]),
         "the intercept is too negative for any prior": np.isnan(meaning["beta"]),
+        "the line implies less than one sample": meaning["samples"] < 1,
+        "the intercept is positive, so β is negative": meaning["beta"] < 0,
     }
     return pd.DataFrame(
         {
@@ -59,9 +68,16 @@ def mean_variance(data: Data, *, columns: Mapping[str, str] | None = None) -> pd
     )
 
 
-def cells(data: Data, columns: Mapping[str, str] | None) -> pd.DataFrame:
+def cells(data: Data, columns: Mapping[str, str] | None, scale: int | None = None) -> pd.DataFrame:
     """The mean and variance of each participant's answers to each query, from 0 to 1."""
     table = read_table(data, ["participant", *judge.INPUTS, judge.RESPONSE], [], columns or {})
-    scaled = table.frame["response"] / judge.scale_of({"response": table.numbers("response")}, {})
+    ordered = table.frame.sort_values("participant")
+    rows = {
+        "response": ordered["response"].to_numpy(float),
+        "block_start": ~ordered["participant"].duplicated().to_numpy(),
+    }
+    scale = judge.scale_of(rows, {}) if scale is None else read_value("scale", Count(1, 100), scale)
+    judge.check_scale(rows, scale)
+    scaled = table.frame["response"] / scale
     groups = scaled.groupby([table.frame[name] for name in ("participant", "pair", "query")])
     return groups.agg(mean="mean", variance="var")

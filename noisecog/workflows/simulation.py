@@ -189,7 +189,7 @@ def _deal(trials: Mapping[str, np.ndarray], design: Design, agents: np.ndarray) 
 def _per_agent(setup: Setup, parameter: Parameter, agents: int) -> np.ndarray:
     value, shape = setup.choices.fixed[parameter.name], setup.problem.shape(parameter)
     if np.shape(value) not in ((), shape, (agents, *shape)):
-        what = f"{shape[0]} values, or as many" if shape else "one value, or one"
+        what = f"one value, a list of {shape[0]}, or such a list" if shape else "one value, or one"
         raise InputError(f"{parameter.name} needs {what} for each of {agents:,} agents.")
     return np.broadcast_to(value, (agents, *shape))
 

@@ -35,6 +35,8 @@ from noisecog.models.sampling.sampler import (
 )
 from noisecog.models.sampling.tally import Tally
 
+_SAMPLE_LIMIT = 1000
+
 
 class _Trial(NamedTuple):
     """What a run needs to know of its trial. `restart` is NaN where the chains carry over."""
@@ -92,7 +94,7 @@ def _schedule(
     target, stimulus = settings["target"], hold_last(columns["stimulus"])
     boundary = hold_last(columns["boundary"])
     mean, is_high = boundary + params["d_prime"] * (stimulus - boundary), stimulus > boundary
-    draws = jax.vmap(target.draw)(keys) if target.draw else 0.0
+    draws = jax.vmap(target.draw)(keys)
     anchor, first = columns["anchor"], mean[0] + params["posterior_sd"] * draws
     restart = anchor.at[0].set(jnp.where(jnp.isnan(anchor[0]), first, anchor[0]))
     adapts = settings["adaptive_prior"] == "yes"
@@ -181,8 +183,13 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
         raise InputError(f"abs needs a continuous target over one number, not {target}.")
     places = np.nan_to_num([rows[name] for name in ("stimulus", "boundary", "anchor")])
     width = target.landmarks[1] * np.min(fixed.get("posterior_sd", 1.0))
+    farthest = np.abs(places).max() + abs(target.landmarks[0])
     finest = np.min(fixed.get("step_sd", width), initial=width)
-    declarations.check_target(sampler, settings, np.abs(places).max(), finest)
+    declarations.check_target(sampler, settings, farthest, finest)
+    if target.draw is None:
+        raise InputError(f"abs starts from a draw, but the {target} has no finite, positive total.")
+    if _is_fixed(settings) and settings["sample_limit"] != _SAMPLE_LIMIT:
+        raise InputError("sample_limit has no effect under fixed stopping; see sample_size.")
     if not _is_fixed(settings) and {"prior_low", "prior_high", "threshold"} <= fixed.keys():
         lead = np.abs(fixed["prior_high"] - fixed["prior_low"]) + (
             settings["adaptive_prior"] == "yes"
@@ -197,10 +204,13 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     scores, jitter = jax.random.normal(key, (settings["trials"], 2)).T[:, None]
     spread, anchor = settings["stimulus_sd"], settings["anchor_at"]
+    if anchor is None and settings["anchor_sd"] is not None:
+        raise InputError("anchor_sd has no effect without anchor_at.")
+    jitter *= 0.0 if settings["anchor_sd"] is None else settings["anchor_sd"]
     return {
         "stimulus": jnp.where(scores > 0, 0.5, -0.5) if spread is None else spread * scores,
         "boundary": jnp.zeros_like(scores),
-        "anchor": (math.nan if anchor is None else anchor) + settings["anchor_sd"] * jitter,
+        "anchor": (math.nan if anchor is None else anchor) + jitter,
     }
 
 
@@ -218,7 +228,7 @@ _TASK = Task(
         Setting(
             "anchor_at", "Restart every trial here; none to carry over", OrNone(Number()), None
         ),
-        Setting("anchor_sd", "The SD of that anchor between trials", _NOT_NEGATIVE, 0.0),
+        Setting("anchor_sd", "The SD of that anchor between trials", OrNone(_NOT_NEGATIVE), None),
     ),
     generate=_generate,
     is_shared=lambda settings: False,
@@ -314,7 +324,9 @@ MODEL = Model(
             Choice(("relative", "fixed")),
             "relative",
         ),
-        Setting("sample_limit", "A relative trial is censored here", Count(1, 10_000), 1000),
+        Setting(
+            "sample_limit", "A relative trial is censored here", Count(1, 10_000), _SAMPLE_LIMIT
+        ),
         Setting(
             "adaptive_prior",
             "One more count for the last trial's true class",

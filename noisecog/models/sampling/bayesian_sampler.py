@@ -38,6 +38,7 @@ MODEL = judge(
             prior=lambda settings: dist.Beta(2.0, 1.0),
             prior_text="Beta(2, 1)",
             allowed=Number(0.0, 1.0, closed=True),
+            default=1.0,
         ),
     ),
 )

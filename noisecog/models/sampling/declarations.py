@@ -141,3 +141,7 @@ def check_target(sampler: Sampler, settings: Settings, farthest: float, finest: 
             f"At {farthest:g}, {float_type()} is too coarse for distances of {finest:g}. Move the "
             "target, stimuli and start nearer to 0, or set JAX_ENABLE_X64=1."
         )
+    if float_type() == np.float32 and target.rounding_error > 0.02:
+        raise InputError(
+            f"float32 is too coarse for the density of {target}. Set JAX_ENABLE_X64=1."
+        )

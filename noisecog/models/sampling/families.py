@@ -11,7 +11,7 @@ from jax import Array
 from jax.scipy.stats import beta, chi2, norm
 from scipy import stats
 
-from noisecog.models.sampling.targets import Target, from_distribution
+from noisecog.models.sampling.targets import LEVELS, Target, draws_from, from_distribution
 
 _NEGLIGIBLE = 1e-12
 _MOST_TERMS = 100_000
@@ -120,8 +120,7 @@ def _continuous(known: Any, log_density: Callable[[Array], Array]) -> Target:
 def _with_quantiles(
     log_density: Callable[[Array], Array], quantile: Callable[..., Any], ends: tuple[float, float]
 ) -> Target:
-    scores = np.linspace(-5, 5, 501)
-    marks = quantile(stats.norm.cdf(scores))
+    marks = quantile(LEVELS)
     if not (ends[0] < ends[1] and np.isfinite(marks).all()):
         raise ValueError("these numbers give no distribution")
 
@@ -129,7 +128,7 @@ def _with_quantiles(
         inside = (x > ends[0]) & (x < ends[1])
         return jnp.where(inside, log_density(jnp.where(inside, x, np.median(marks))), -jnp.inf)
 
-    return Target("", masked, draw=lambda key: jnp.interp(jax.random.normal(key), scores, marks))
+    return Target("", masked, draw=draws_from(marks))
 
 
 def _poisson_mixture(

@@ -199,8 +199,26 @@ def _scored(trials: Trials, settings: Settings) -> Array:
 
 
 def scale_of(rows: Rows, settings: Settings) -> int:
-    """100 for percentages, and 1 for probabilities."""
-    return 100 if (rows.get("response", np.zeros(0)) > 1).any() else 1
+    """1 for probabilities and 100 for percentages. Anything else, or a mix, is refused."""
+    given = np.nan_to_num(rows.get("response", np.zeros(0)))
+    if not (given > 1).any():
+        return 1
+    starts = np.flatnonzero(rows["block_start"])
+    fractions = np.add.reduceat((given > 0) & (given < 1), starts)
+    above = np.add.reduceat(given > 1, starts)
+    if given.max() <= 20 or (fractions > np.maximum(above, 2)).any():
+        raise InputError(
+            f"The responses reach {given.max():g}, and look like neither probabilities nor "
+            "percentages throughout. Correct them, or give the response that means certainty as "
+            "scale."
+        )
+    return 100
+
+
+def check_scale(rows: Rows, scale: int) -> None:
+    """Refuse responses beyond certainty."""
+    if (rows.get("response", np.zeros(0)) > scale).any():
+        raise InputError(f"Some responses exceed scale, which is {scale}.")
 
 
 def _usual_steps(rows: Rows, settings: Settings) -> int:
@@ -213,8 +231,7 @@ def _usual_steps(rows: Rows, settings: Settings) -> int:
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
-    if (rows.get("response", np.zeros(0)) > settings["scale"]).any():
-        raise InputError(f"Some responses exceed scale, which is {settings['scale']}.")
+    check_scale(rows, settings["scale"])
     if (found := _count_pairs(rows, settings)) > settings["pairs"]:
         raise InputError(f"pairs is {settings['pairs']}, but there are {found}.")
 
@@ -284,7 +301,7 @@ _SETTINGS = (
         "scale",
         "The response that means certainty",
         Count(1, 100),
-        FromData("100 if any response is above 1, or else 1", scale_of),
+        FromData("1 for probabilities, 100 for percentages", scale_of),
     ),
     Setting(
         "steps",

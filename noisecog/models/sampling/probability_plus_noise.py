@@ -23,9 +23,11 @@ def rule(params: Params, truth: Truth) -> Rule:
     return Rule(chance, jnp.full(2, params["samples"]), jnp.zeros(()))
 
 
-def _error(name: str, doc: str, most: float) -> Parameter:
+def _error(name: str, doc: str, most: float, default: float | None = None) -> Parameter:
     allowed = Number(0.0, 0.5, closed=True)
-    return Parameter(name, doc, lambda _: dist.Uniform(0, most), f"Uniform(0, {most})", allowed)
+    return Parameter(
+        name, doc, lambda _: dist.Uniform(0, most), f"Uniform(0, {most})", allowed, default=default
+    )
 
 
 MODEL = judge(
@@ -35,6 +37,6 @@ MODEL = judge(
     citation="Costello & Watts (2016)",
     parameters=(
         _error("read_error", "d: the chance of misreading a sample", 0.5),
-        _error("compound_error", "Δd: added to d for a conjunction or disjunction", 0.2),
+        _error("compound_error", "Δd: added to d for a conjunction or disjunction", 0.2, 0.0),
     ),
 )

@@ -123,11 +123,15 @@ def _check(sampler: Sampler, settings: Settings, fixed: Params, rows: Rows) -> N
     )
     if target.discrete and not target.moves_itself and (stimuli % 1).any():
         raise InputError(f"{target} is discrete, so a stimulus can shift it only by whole numbers.")
+    if target.discrete and (starts % 1).any():
+        raise InputError(f"{target} is discrete, so chains must start at whole numbers.")
     starts_at_0 = np.isnan(fixed.get("start", 0)).any() and settings.get("chain_starts") is None
     is_blind = target.draw is None and not target.moves_itself
     if is_blind and starts_at_0 and not np.isfinite(target.log_density(centre)):
         raise InputError(f"The {target} is not finite at 0, so give a start where it is.")
     if (own := settings.get("chain_starts")) is not None:
+        if not np.isnan(fixed.get("start", np.nan)).all():
+            raise InputError("Give start or chain_starts, not both.")
         wanted = (settings["most_chains"], *target.shape)
         if np.shape(own) != wanted:
             raise InputError(f"chain_starts needs a start for each chain: the shape {wanted}.")

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpyro.distributions import Distribution
+from scipy import special
 
 from noisecog.core.errors import InputError
 from noisecog.core.priors import describe_prior
 
 _EXAMPLES = 255
+_GRID = 0.001 * np.sinh(np.linspace(-23, 23, 2**16 + 1))  # Fine near 0, and out to ±5 million.
+_SCORES = np.linspace(-5, 5, 501)
+LEVELS = special.ndtr(_SCORES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +60,25 @@ class Target:
             raise InputError(
                 f"{self}: this is no distribution, or one with no volume for a step to land in."
             )
-        distances = np.abs(draws - np.median(draws, 0)).reshape(_EXAMPLES, -1).max(1)
-        centre = mean if np.isfinite(at_mean) else draws[distances.argmin()]
-        return centre, max(1.48 * float(np.median(distances)), float(self.discrete))
+        median = np.median(draws, 0)
+        distances = np.abs(draws - median).reshape(_EXAMPLES, -1).max(1)
+        spread = max(1.48 * float(np.median(distances)), float(self.discrete))
+        is_typical = np.isfinite(at_mean) and np.abs(mean - median).max() <= spread
+        return mean if is_typical else draws[distances.argmin()], spread
+
+    @cached_property
+    def rounding_error(self) -> float:
+        """Of the log density in float32, which large counts or shapes make rough."""
+        centre, spread = self.landmarks
+        if np.abs(centre).max() < 1000:
+            return 0.0
+        steps = spread * np.linspace(-1, 1, 33).reshape(-1, *[1] * len(self.shape))
+        points = (centre + (steps.round() if self.discrete else steps)).astype(np.float32)
+        rough = np.asarray(jax.jit(jax.vmap(self.log_density))(points))
+        with jax.enable_x64(True):
+            exact = np.asarray(jax.jit(jax.vmap(self.log_density))(points.astype(float)))
+        inside = np.isfinite(rough) & np.isfinite(exact)
+        return float((rough[inside] - exact[inside]).std()) if inside.any() else 0.0
 
     def _survey(self) -> tuple[Array, Array, Array, Array]:
         assert self.draw is not None
@@ -87,7 +107,12 @@ def from_distribution(distribution: Distribution, text: str | None = None) -> Ta
         safe = jnp.where(inside, point, support.feasible_like(point))
         return jnp.where(inside, whole.log_prob(safe.astype(int) if discrete else safe), -jnp.inf)
 
-    return Target(text, log_density, whole.event_shape, discrete, whole.sample, lambda: whole.mean)
+    made = Target(text, log_density, whole.event_shape, discrete)
+    try:
+        jax.eval_shape(whole.sample, jax.random.key(0))
+    except NotImplementedError:
+        return _with_draws(made)
+    return replace(made, draw=whole.sample, mean=lambda: whole.mean)
 
 
 def target(
@@ -111,13 +136,40 @@ def target(
             "For vectors, pass noisecog.target(function, dimensions=N). It failed with: "
             + str(error).partition("\n")[0]
         ) from error
-    return made
+    return _with_draws(made)
+
+
+def _with_draws(target: Target) -> Target:
+    """Over one number, draws come from the density on a grid, if its total there is finite."""
+    if target.shape or target.moves_itself:
+        return target
+    grid = np.unique(np.round(_GRID)) if target.discrete else _GRID
+    heights = np.asarray(jax.jit(jax.vmap(target.log_density))(grid), float)
+    if not np.isfinite(heights).any():
+        return target
+    mass = np.exp(heights - heights.max()) * np.gradient(grid)
+    below = (mass.cumsum() - mass / 2) / mass.sum()
+    if mass[np.abs(grid) > grid[-1] / 2].sum() > 1e-3 * mass.sum():
+        return target
+    marks = np.interp(LEVELS, below, grid)
+    return replace(target, draw=draws_from(marks, target.discrete))
+
+
+def draws_from(marks: np.ndarray, discrete: bool = False) -> Callable[[Array], Array]:
+    """From a distribution's quantiles at `LEVELS`."""
+
+    def draw(key: Array) -> Array:
+        value = jnp.interp(jax.random.normal(key), _SCORES, marks)
+        return jnp.round(value) if discrete else value
+
+    return draw
 
 
 def mixture(weights: Any, components: Sequence[Target]) -> Target:
     """Components may have different supports. The weights need not sum to one."""
     shares = np.asarray(weights, float)
-    if shares.shape != (len(components),) or not (shares > 0).all():
+    are_targets = all(isinstance(part, Target) and part.draw for part in components)
+    if shares.shape != (len(components),) or not (are_targets and (shares > 0).all()):
         raise InputError("a mixture needs a list of positive weights, then as many distributions.")
     if len({(part.shape, part.discrete) for part in components}) > 1:
         raise InputError("a mixture's parts must agree in their dimensions and in being discrete.")

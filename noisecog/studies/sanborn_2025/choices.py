@@ -36,7 +36,7 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     figure, (panel,) = panels(1, columns=1, height=2.6)
     for is_far, colour, label in ((False, BLUE, "boundary at 25.5"), (True, ORANGE, "at 75.5")):
         estimates = few["estimate"][few["is_far"] == is_far]
-        panel.hist(estimates, 22, (5.5, 49.5), histtype="step", color=colour, label=label)
+        panel.hist(estimates, 22, range=(5.5, 49.5), histtype="step", color=colour, label=label)
     panel.axvline(_LOW_BOUNDARY, color=GREY, linewidth=0.8)
     panel.set(title="Estimates of 21 to 30 dots, after a choice", xlabel="estimate")
     panel.legend()
@@ -95,7 +95,7 @@ def _anchors(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 Mean.of(beside - at).above(),
             )
         )
-        panel.hist(estimates.ravel(), 60, (-3, 3), density=True, color=BLUE)
+        panel.hist(estimates.ravel(), 60, range=(-3, 3), density=True, color=BLUE)
         panel.set(title=f"Estimates with {who}", xlabel="distance from the boundary")
     return findings, figure
 

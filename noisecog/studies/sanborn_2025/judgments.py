@@ -33,7 +33,7 @@ def _inverted_u(who: str, bins: pd.DataFrame) -> Finding:
     low, middle, high = shown["variance"]
     return Finding(
         f"Inverted U, {who}",
-        "Repeated judgments vary most near one half",
+        "Repeated judgments vary most near one half (over twice as much as at the ends)",
         ", ".join(f"{x.variance:.3f} at a mean of {x.mean:.2f}" for x in shown.itertuples()),
         middle > 2 * max(low, high),
     )
@@ -67,7 +67,8 @@ def _variance_of_people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], 
         _inverted_u("people", bins),
         Finding(
             "Clipped noise is too flat",
-            "Normal noise that is cut off at 0 and 1 does not explain the inverted U",
+            "Normal noise that is cut off at 0 and 1 does not explain the inverted U (its "
+            "peak stands out less than half as much)",
             f"peak over ends: {peaks[0]:.0f} for people, {peaks[1]:.0f} for clipped noise",
             peaks[0] > 2 * peaks[1],
         ),
@@ -138,14 +139,14 @@ def _identities(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
         ),
         Finding(
             "A pull towards one half",
-            "Judgments pulled by d fit better than coherent ones",
+            "Judgments pulled by d fit better than coherent ones (by over 2%)",
             f"mean d {pull:.2f} cuts the RMSE of cell means from {coherent:.3f} to {pulled:.3f}",
             # One more parameter would cut it by about this much in any case.
             Mean.of(fits[:, 1, 1] / fits[:, 0, 1]).below(0.98),
         ),
         Finding(
             "Conjunction fallacy, people",
-            "Conjunctions are often judged more likely than one of their parts",
+            "Conjunctions are often (over 10%) judged more likely than one of their parts",
             f"share of conjunctions: {fallacies}",
             fallacies.above(0.1),
         ),
@@ -177,13 +178,13 @@ def _models(seed: int, _: object) -> tuple[list[Finding], None]:
         ),
         Finding(
             "Conjunction fallacy from noise, Bayesian Sampler",
-            "Sampling noise alone produces it",
+            "Sampling noise alone produces it (in over 10%)",
             f"share of conjunctions, in means of three repeats: {noisy}",
             noisy.above(0.1),
         ),
         Finding(
             "Conjunction fallacy in the mean, Bayesian Sampler",
-            "With fewer samples for conjunctions, it survives averaging",
+            "With fewer samples for conjunctions, it survives averaging (in over 10%)",
             f"share of conjunctions, in expected judgments with N′ = 2: {systematic}",
             systematic.above(0.1),
         ),

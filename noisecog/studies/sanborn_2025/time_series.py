@@ -78,7 +78,7 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     people, model = found["change_kurtosis"], _sampled("mc3", seed)["change_kurtosis"].median()
     as_heavy = Finding(
         "MC3's tails match people's",
-        "MC3 accounts for the heavy tails (read strictly: in size too)",
+        "Our stricter test, not a published claim: MC3's tails are as heavy as people's",
         f"median excess kurtosis {model:.1f} for MC3 and {people.median():.1f} for people, of whom "
         f"{(people > model).sum()} of {len(people)} exceed MC3",
         not Mean.of(people > model).above(0.5),
@@ -96,7 +96,7 @@ def _models(seed: int, _: object) -> tuple[list[Finding], None]:
         *_signatures("MC3", _sampled("mc3", seed), noise, "independent noise"),
         Finding(
             "1/f noise, MC3 with wide steps",
-            "MC3 gives 1/f noise (read strictly: also with steps as wide as the target)",
+            "Our stricter test, not a published claim: 1/f noise also with target-wide steps",
             f"slope {wide}",
             _PINK[0] <= wide.value <= _PINK[1],
         ),
