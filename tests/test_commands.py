@@ -56,7 +56,7 @@ def test_bad_input_gives_one_message_and_status_2(command, text, options, cause)
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(path.name, marks=[pytest.mark.slow] * ("sweep" in path.name))
+        pytest.param(path.name, marks=[pytest.mark.slow] * (path.stem not in ("fit", "simulate")))
         for path in sorted((ROOT / "configs").glob("*.toml"))
     ],
 )

@@ -6,10 +6,17 @@ from noisecog import conformance
 from noisecog.models import MODELS
 from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
 
+# These are made of the same parts as models that the quick tests cover.
+RELATIVES = ("mh", "hmc", "rec", "mchmc", "probability-plus-noise")
+
 
 @pytest.mark.parametrize("check", conformance.CHECKS)
 @pytest.mark.parametrize(
-    "model", [*MODELS.values(), DELTA, REGRESSION, SIMULATOR_ONLY], ids=lambda model: model.name
+    "model",
+    [
+        pytest.param(model, id=model.name, marks=[pytest.mark.slow] * (model.name in RELATIVES))
+        for model in (*MODELS.values(), DELTA, REGRESSION, SIMULATOR_ONLY)
+    ],
 )
 def test_model_keeps_the_contract(model, check):
     check(model)

@@ -154,6 +154,7 @@ def test_those_who_stopped_early_share_a_bank_and_those_with_other_outcomes_do_n
     assert (list(apart.members), apart.shared) == ([2, 3], None)
 
 
+@pytest.mark.slow
 def test_on_a_circle_turning_the_data_changes_nothing():
     table = noisecog.simulate("cbf", 3, period=360, noise_sd=3)
     turned = table.assign(**{name: (table[name] - 50) % 360 for name in ("outcome", "response")})

@@ -196,12 +196,14 @@ def alone(start, tmp_path_factory):
     return noisecog.load(folder)
 
 
+@pytest.mark.slow
 def test_three_devices_give_what_one_gives(start, alone, tmp_path):
     assert start(*STUDY, "--modes", "--out", tmp_path, JAX_NUM_CPU_DEVICES="3").wait() == 0
     assert noisecog.load(tmp_path).run["device"]["count"] == 3
     assert_same_tables(noisecog.load(tmp_path), alone)
 
 
+@pytest.mark.slow
 def test_two_processes_on_loopback_give_what_one_gives(start, alone, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"

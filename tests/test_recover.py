@@ -31,6 +31,7 @@ def study(tmp_path_factory):
     return noisecog.recover(DELTA, 600, out=tmp_path_factory.mktemp("study"))
 
 
+@pytest.mark.slow
 def test_recover_gives_what_simulate_and_then_fit_give(cohort, fitted):
     settings = {"initial_mean": cohort.query("trial == 1")["outcome"].median()}
     expected = noisecog.fit("cbf", cohort, **settings).participants
@@ -89,6 +90,7 @@ def test_ranks_errors_and_trade_offs_match_a_conjugate_model(tmp_path):
     assert "weight_1 tends to come out too low" in words(result)
 
 
+@pytest.mark.slow
 def test_a_large_group_tries_two_banks_and_stays_calibrated(monkeypatch):
     monkeypatch.setattr(fitter, "_LARGE_GROUP", 100)
     monkeypatch.setattr(fitter, "_BANK_DRAWS", (2**13, 2**13))
@@ -144,6 +146,7 @@ def test_agents_copy_the_ok_people_of_an_earlier_fit_with_its_settings(fitted, c
         )
 
 
+@pytest.mark.slow
 def test_copied_people_are_fitted_as_they_were_and_start_where_the_design_lies():
     table = noisecog.simulate(DELTA, 16)
     earlier = noisecog.fit(DELTA, table, noise_autocorrelation=0, priors={"rate": "beta(5, 5)"})
@@ -155,6 +158,7 @@ def test_copied_people_are_fitted_as_they_were_and_start_where_the_design_lies()
     assert fit["settings"]["initial_mean"] == pytest.approx(earlier.settings["initial_mean"] + 80)
 
 
+@pytest.mark.slow
 def test_a_preset_can_apply_to_the_fit_alone():
     result = noisecog.recover("cbf", 16, sweep={"fit_with.preset": ["none", PRESET]})
     assert result.agents["noise_sd_true"].min() > 1.01
@@ -168,6 +172,7 @@ def test_the_noise_that_a_preset_assumed_is_not_taken_for_peoples(cohort):
     assert agents["noise_sd_true"].min() > 1.01
 
 
+@pytest.mark.slow
 def test_agents_take_a_designs_sequences_in_turn_and_own_outcomes_are_their_own():
     design = noisecog.simulate(DELTA, 3, outcomes="own").query("participant < 3 or trial <= 20")
     for options in ({"design": design}, {"outcomes": "own"}):
@@ -181,6 +186,7 @@ def test_agents_take_a_designs_sequences_in_turn_and_own_outcomes_are_their_own(
         np.testing.assert_allclose(agents["rate"], expected["rate"], atol=5e-3)
 
 
+@pytest.mark.slow
 def test_a_sweep_answers_how_many_trials(tmp_path):
     design = noisecog.simulate(DELTA, 1)
     sweep = {"trials": "3,50", "simulate_with": {"noise_sd": [20, 300]}}
@@ -210,6 +216,7 @@ def test_without_noise_the_published_study_is_repeated_and_called_optimistic(tmp
     assert [common[side]["fixed"]["noise_sd"] for side in ("simulated", "fitted")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_on_the_real_outcomes_recovery_beats_the_published_procedure(shared):
     grid = dict(noisecog.get_model("cbf").presets[0].values)
     design = shared / "data" / "bird" / "trials.csv.gz"

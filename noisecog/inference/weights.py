@@ -21,7 +21,9 @@ def uniform_points(count: int, dimensions: int, stream: Stream = 0) -> np.ndarra
 
 def normal_halves(count: int, dimensions: int, stream: Stream = 0) -> np.ndarray:
     """Two independent sets of standard normal Sobol points, shaped (2, count, dimensions)."""
-    halves = [uniform_points(count, dimensions, np.append(stream, half)) for half in (1, 2)]
+    halves = [
+        uniform_points(count, dimensions, np.array([*np.ravel(stream), half])) for half in (1, 2)
+    ]
     return special.ndtri(np.clip(halves, 1e-9, 1 - 1e-9))
 
 
