@@ -164,10 +164,12 @@ def apply(
 
     That is done in float64, so that neither a series' level nor its unit costs any precision.
     """
-    known = ~np.isnan(values) if values.ndim == 2 else ~np.isnan(values).any(-1)
-    counts, length = known.sum(1), values.shape[1]
-    is_ragged = bool((counts < length).any()) or length < _SHORTEST_ARRAY
+    length = values.shape[1]
+    counts = np.full(len(values), length)
+    is_ragged = bool(np.isnan(values.min())) or length < _SHORTEST_ARRAY
     if is_ragged:  # Padded to one of a few lengths, so that other data find the same program.
+        known = ~np.isnan(values) if values.ndim == 2 else ~np.isnan(values).any(-1)
+        counts = known.sum(1)
         length = max(2 * floor_power_of_two(int(counts.max()) - 1), _SHORTEST_ARRAY)
         packed = np.zeros((len(values), length, *values.shape[2:]))
         packed[np.arange(length) < counts[:, None]] = values[known]
@@ -219,12 +221,15 @@ def _standardize(
     shifted = values - np.median(
         values[np.arange(len(values))[:, None], few], axis=1, keepdims=True
     )
-    shifted[np.arange(values.shape[1]) >= counts[:, None]] = 0
-    reach = np.abs(shifted).reshape(len(values), -1).max(1)
+    if (counts < values.shape[1]).any():
+        shifted[np.arange(values.shape[1]) >= counts[:, None]] = 0
+    flat = shifted.reshape(len(values), -1)
+    reach = np.maximum(flat.max(1), -flat.min(1))
     # A power of two, so that equal changes stay equal.
     scale = np.ones(len(values)) if on_integers else np.ldexp(1.0, np.frexp(reach)[1] - 1)
     with np.errstate(over="ignore"):
-        return (shifted.T / scale).T.astype(float_type()), scale
+        flat /= scale[:, None]
+        return flat.reshape(values.shape).astype(float_type()), scale
 
 
 @cache

@@ -11,6 +11,7 @@ from noisecog.core import noise
 from noisecog.core.errors import InputError
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
+from noisecog.core.values import Number
 from noisecog.engine.batch import breadth, floor_power_of_two, lanes, map_chunks
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
@@ -54,6 +55,9 @@ def check_fittable(choices: Choices) -> None:
     model = choices.model
     if model.log_likelihood is None:
         raise InputError(f"{model.name} has no likelihood, so it can be simulated but not fitted.")
+    for p in model.parameters:
+        if p.name not in choices.fixed and not isinstance(p.allowed, Number):
+            raise InputError(f"{p.name} is discrete, and a fit needs it fixed: --set {p.name}=…")
     if model.predict is not None and np.any(choices.fixed.get(noise.SD.name) == 0):
         raise InputError(f"{noise.SD.name} must be above 0 in a fit, or no response is possible.")
 
