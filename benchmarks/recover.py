@@ -21,7 +21,7 @@ JOBS = [
     ("Independent noise of SD 5", 100_000, INDEPENDENT),
     ("Independent noise of SD 5", 1_000_000, INDEPENDENT),
     ("Default, 6 blocks of 80", 5000, {"blocks": 6, "trials": 80}),
-    ("Student-t noise", 5000, {"noise_df": 4}),
+    ("Student-t noise", 500, {"noise_df": 4}),
     ("Own outcomes", 500, {"outcomes": "own"}),
 ]
 
