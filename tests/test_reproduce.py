@@ -20,7 +20,7 @@ def test_sanborn_2025_says_what_holds_and_what_does_not(shared, command):
     assert list(result.findings) == ["study", "finding", "published", "measured", "holds"]
     assert (status, result.run["notes"], len(result.run["inputs"])) == (0, [], 5)
     for finding, figures in {
-        "1/f noise, people": ["-0.87", "25 of 30"],
+        "1/f noise, people": ["-0.867", "25 of 30"],
         "Heavy-tailed changes, people": ["19.9", "-3.5", "+3.1"],
         "Volatility clustering, people": ["0.06", "28 of 30"],
         "A prior on responses, people": ["-0.024", "0.324", "N 3.2", "β 0.31"],
