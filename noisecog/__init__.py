@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from noisecog.api.analyses import diagnose, reproduce, series_statistics
     from noisecog.api.catalogue import list_models
+    from noisecog.api.comparing import compare
     from noisecog.api.config import run
     from noisecog.api.fitting import demo, fit
     from noisecog.api.long_runs import merge
@@ -21,16 +22,24 @@ if TYPE_CHECKING:
     from noisecog.models.sampling.targets import target
     from noisecog.workflows.folders import load
     from noisecog.workflows.judgments import identities, mean_variance
-    from noisecog.workflows.results import Diagnosis, FitResult, RecoveryResult, Reproduction
+    from noisecog.workflows.results import (
+        Comparison,
+        Diagnosis,
+        FitResult,
+        RecoveryResult,
+        Reproduction,
+    )
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Diagnosis",
     "FitResult",
     "InputError",
     "RecoveryResult",
     "Reproduction",
+    "compare",
     "demo",
     "diagnose",
     "fit",
@@ -53,6 +62,7 @@ __all__ = [
 _MODULES = {
     "api.analyses": ("diagnose", "reproduce", "series_statistics"),
     "api.catalogue": ("list_models",),
+    "api.comparing": ("compare",),
     "api.config": ("run",),
     "api.fitting": ("demo", "fit"),
     "api.long_runs": ("merge",),
@@ -63,7 +73,7 @@ _MODULES = {
     "models.sampling.targets": ("target",),
     "workflows.folders": ("load",),
     "workflows.judgments": ("identities", "mean_variance"),
-    "workflows.results": ("Diagnosis", "FitResult", "RecoveryResult", "Reproduction"),
+    "workflows.results": ("Comparison", "Diagnosis", "FitResult", "RecoveryResult", "Reproduction"),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

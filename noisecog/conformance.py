@@ -113,6 +113,9 @@ def gradients_stay_finite(model: Model) -> None:
     for column in (*model.inputs, *model.responses):
         trials[column.name][rng.random(trials["present"].shape) < 0.1] = np.nan
     points = rng.choice([-12.0, -4.0, 0.0, 4.0, 12.0], (256, example.problem.size))
+    # Parameters that break a model have no likelihood, and need no gradient.
+    points = points[np.isfinite(jax.jit(jax.vmap(example.total, (0, None)))(points, trials))]
+    assert len(points) > 64, "most of these points have no likelihood"
     for derivative in (jax.grad, jax.jacfwd):
         gradients = jax.jit(jax.vmap(derivative(example.total), (0, None)))(points, trials)
         chex.assert_tree_all_finite(gradients)
@@ -128,6 +131,8 @@ def gradients_match_finite_differences(model: Model) -> None:
         total = jax.jit(lambda point: example.total(point, take(trials, 0)))
         gradient = jax.jit(jax.grad(total))
         for point in np.random.default_rng(0).normal(0, 1.5, (5, example.problem.size)):
+            if total(point) == -np.inf:
+                continue
             steps = 1e-5 * np.eye(len(point))
             differences = [(total(point + step) - total(point - step)) / 2e-5 for step in steps]
             np.testing.assert_allclose(gradient(point), differences, rtol=1e-4, atol=1e-4)

@@ -6,15 +6,15 @@ from noisecog import conformance
 from noisecog.models import MODELS
 from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
 
-# These are made of the same parts as models that the quick tests cover.
-RELATIVES = ("mh", "hmc", "rec", "mchmc", "probability-plus-noise")
+# The others are made of the same parts as models that the quick tests cover.
+QUICK = ("cbf", "mc3", "mcrec", "abs", "bayesian-sampler", "regression", "simulator-only")
 
 
 @pytest.mark.parametrize("check", conformance.CHECKS)
 @pytest.mark.parametrize(
     "model",
     [
-        pytest.param(model, id=model.name, marks=[pytest.mark.slow] * (model.name in RELATIVES))
+        pytest.param(model, id=model.name, marks=[pytest.mark.slow] * (model.name not in QUICK))
         for model in (*MODELS.values(), DELTA, REGRESSION, SIMULATOR_ONLY)
     ],
 )

@@ -17,6 +17,7 @@ def blocks(language):
         pytest.param(code, id=page.stem)
         for page in PAGES
         for code in pattern.findall(page.read_text("utf-8"))
+        if page.stem != "own-models"  # That page has tests of its own.
     ]
 
 

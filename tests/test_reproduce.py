@@ -44,7 +44,7 @@ def test_sanborn_2025_says_what_holds_and_what_does_not(shared, command):
 
 
 def test_without_data_the_simulations_run_and_the_rest_is_named(tmp_path):
-    result = noisecog.reproduce()
+    result = noisecog.reproduce("sanborn-2025")
     assert not result.findings["finding"].str.contains("people").any()
     assert result.findings["holds"].sum() > 15
     assert sum("Left out" in note for note in result.run["notes"]) == 5
@@ -52,6 +52,13 @@ def test_without_data_the_simulations_run_and_the_rest_is_named(tmp_path):
         noisecog.reproduce(data=tmp_path)
     with pytest.raises(InputError, match="Did you mean 'sanborn-2025'"):
         noisecog.reproduce("sanborn")
+
+
+def test_piray_daw_2021_holds_and_has_figures(tmp_path):
+    findings = noisecog.reproduce("piray-daw-2021", out=tmp_path).findings
+    print(findings.to_string())
+    assert (len(findings), findings["holds"].all()) == (8, True)
+    assert len([*tmp_path.glob("figure-*.png")]) == 2
 
 
 def test_holds_follows_the_data():

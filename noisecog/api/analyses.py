@@ -46,7 +46,7 @@ def diagnose(
     if folder:
         from noisecog.report.diagnosis_report import write
 
-        folders.save(result, folder, {folders.REPORT: write(result)}, overwrite)
+        folders.save(result, folder, write(result), overwrite)
     return replace(result, folder=folder)
 
 
@@ -84,7 +84,7 @@ def reproduce(
     folder = folders.destination(out, Reproduction, overwrite)
     with progress_bars(progress):
         sources = None if data is None else as_path(data)
-        result, page = catalogue.reproduce(study, sources, read_seed(seed))
+        result, files = catalogue.reproduce(study, sources, read_seed(seed))
     if folder:
-        folders.save(result, folder, {folders.REPORT: page}, overwrite)
+        folders.save(result, folder, files, overwrite)
     return replace(result, folder=folder)

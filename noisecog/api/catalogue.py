@@ -3,11 +3,10 @@
 import pandas as pd
 
 from noisecog.core.declarations import FromData, Parameter, Setting
-from noisecog.core.model import Model
-from noisecog.models import MODELS, get_model
+from noisecog.models import MODELS, AnyModel, get_model
 
 
-def list_models(model: str | Model | None = None) -> pd.DataFrame:
+def list_models(model: AnyModel | None = None) -> pd.DataFrame:
     """A table of all models or, given one, of everything that it declares."""
     if model is None:
         rows = [(known.name, known.summary, known.citation) for known in MODELS.values()]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import analyses, fitting, long_runs, recovering, simulating
+from noisecog.api import analyses, comparing, fitting, long_runs, recovering, simulating
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.csv_file import read_text
 from noisecog.data.writing import as_path
@@ -17,16 +17,16 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "simulate": simulating.simulate,
     "fit": fitting.fit,
     "recover": recovering.recover,
+    "compare": comparing.compare,
     "diagnose": analyses.diagnose,
     "reproduce": analyses.reproduce,
     "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
 _PATHS = ("data", "design", "folders", "out", "agents_from")
+_MODELS = ("model", "models", "fit_model")
 _TEXTS = (
-    "model",
     "study",
-    "fit_model",
     "out",
     "agents_from",
     "preset",
@@ -37,9 +37,12 @@ _TEXTS = (
 _TABLES = (*_ARGUMENT_OF, "simulate_with", "fit_with", "sweep")
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(_PATHS, ((str, list), "a path in quotes, or a list of them")),
+    **dict.fromkeys(_MODELS, ((str, list), "text in quotes, or a list of such")),
     **dict.fromkeys(_TEXTS, (str, "text in quotes")),
     **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
-    **dict.fromkeys(("overwrite", "progress", "modes", "log", "rounded"), (bool, "true or false")),
+    **dict.fromkeys(
+        ("overwrite", "progress", "modes", "log", "rounded", "held_out"), (bool, "true or false")
+    ),
 }
 
 
@@ -98,8 +101,12 @@ def _check(key: str, value: Any, folder: Path) -> Any:
     expected, wording = _TYPES.get(key, (object, ""))
     if not isinstance(value, expected):
         raise InputError(f"{key} must be {wording}, not {value!r}.")
-    if key not in _PATHS:
+    if key not in (*_PATHS, *_MODELS):
         return value
     if isinstance(value, list):
         return [_check(key, item, folder) for item in value]
-    return folder / as_path(str(value))
+    if key in _PATHS:
+        return folder / as_path(str(value))
+    name, suffix, options = str(value).partition(".py")
+    is_file = suffix and options[:1] in ("", ":") and "=" not in name
+    return f"{folder / as_path(name + suffix)}{options}" if is_file else value

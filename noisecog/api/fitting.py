@@ -7,10 +7,9 @@ from typing import Any
 
 from noisecog.api.long_runs import LongRun
 from noisecog.api.simulating import simulate
-from noisecog.core.model import Model
 from noisecog.data.table import Data
 from noisecog.data.writing import Out, as_path
-from noisecog.models import get_model
+from noisecog.models import AnyModel, get_model
 from noisecog.workflows import fitting
 from noisecog.workflows.choices import choose
 from noisecog.workflows.folders import check_destination
@@ -18,7 +17,7 @@ from noisecog.workflows.results import FitResult
 
 
 def fit(
-    model: str | Model,
+    model: AnyModel,
     data: Data,
     *,
     out: Out = None,
@@ -36,7 +35,7 @@ def fit(
     """Fit a model to every participant, and return a `FitResult`.
 
     Args:
-        model: A name from `list_models()`, or a `Model` of your own.
+        model: A name from `list_models()`, or your own: a `Model`, or the path of its `.py` file.
         data: A pandas table, the path of a file, or a list of either.
         out: A folder for the tables, run.json and report.html. Without it nothing is written.
             With it, the same call resumes a run that was interrupted.

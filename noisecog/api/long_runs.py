@@ -1,4 +1,4 @@
-"""What `fit` and `recover` share: resuming, shards and hosts, and the saved result."""
+"""What `fit`, `recover` and `compare` share: resuming, shards and hosts, and the saved result."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +13,8 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.data.writing import Out, as_path
 from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
-from noisecog.models import MODELS, get_model
-from noisecog.workflows import fitting, folders, recovery_summary
+from noisecog.models import MODELS, AnyModel, get_model
+from noisecog.workflows import comparison, fitting, folders, recovery_summary
 from noisecog.workflows.jobs import Job, work
 from noisecog.workflows.pieces import Pieces, begin_or_resume, collect, discard, unfinished_folders
 from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
@@ -23,6 +23,7 @@ from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
 _ENDINGS: dict[str, tuple[Callable[[Pieces], Result], str]] = {
     "fit": (fitting.finish, "noisecog.report.fit_report"),
     "recover": (recovery_summary.finish, "noisecog.report.recovery_report"),
+    "compare": (comparison.finish, "noisecog.report.comparison_report"),
 }
 
 
@@ -57,7 +58,9 @@ class LongRun:
             return cls(folder, overwrite, join_hosts(coordinator, process), has_hosts=True)
         return cls(folder, overwrite, None if shard is None else read_shard(shard), has_hosts=False)
 
-    def complete(self, job: Job, model: Model, progress: bool | None) -> Result | FinishedShard:
+    def complete(
+        self, job: Job, model: Model | None, progress: bool | None
+    ) -> Result | FinishedShard:
         """Do what is missing of this process's part. Whoever has the whole makes the result."""
         folder, shard = self.folder, self.shard
         if folder is None:
@@ -84,15 +87,15 @@ def merge(
     *,
     out: Out = None,
     overwrite: bool = False,
-    model: Model | None = None,
+    model: AnyModel | None = None,
 ) -> Any:
-    """Join the shards of a `fit` or a `recover` into the result that one process would give.
+    """Join the shards of a long run into the result that one process would give.
 
     Args:
         folders: The `out` folder of the shards, or several if they wrote to different ones.
         out: Where the result goes; by default the first folder. Only there are pieces removed.
         overwrite: Replace an earlier run in `out`.
-        model: The fitted model, if it is your own.
+        model: The fitted model, if it is your own and the only one.
 
     Raises:
         InputError: A shard is missing, or belongs to another run. The message names it.
@@ -105,22 +108,24 @@ def merge(
         if (source / RUN).exists() and not unfinished_folders(source):
             raise InputError(f"{source} holds a finished run, so there is nothing to merge.")
     pieces, folder = collect(sources), as_path(out or sources[0])
-    name = pieces.plan.run["model"]
-    if model is None and name not in MODELS:
-        raise InputError(f"{name} is not built in. Merge from Python, and give it as `model`.")
+    run = pieces.plan.run
+    is_of_one = "model" in run and "pair" not in run.get("conditions", [{}])[0]
+    is_own = is_of_one and (run["model"] not in MODELS or "model checksum" in str(run["options"]))
+    if is_own and (model is None or get_model(model).name != run["model"]):
+        raise InputError(f"{run['model']} is not built in. Give it, or its file, as --model.")
     with _resumable(folder):
-        return _publish(pieces, get_model(model or name), folder, overwrite)
+        found = get_model(model or run["model"]) if is_of_one else None
+        return _publish(pieces, found, folder, overwrite)
 
 
-def _publish(pieces: Pieces, model: Model, folder: Path, overwrite: bool) -> Result:
+def _publish(pieces: Pieces, model: Model | None, folder: Path, overwrite: bool) -> Result:
     verb = pieces.plan.run["verb"]
     finish, report = _ENDINGS[verb]
     pieces.require_complete()
     folders.check_destination(folder, KINDS[verb], overwrite)
     workroom = begin_or_resume(folder, pieces.plan, overwrite).folders[0]
     result = finish(pieces)
-    page = import_module(report).write(result, model)
-    folders.save(result, folder, {folders.REPORT: page}, overwrite)
+    folders.save(result, folder, import_module(report).write(result, model), overwrite)
     discard(workroom)
     return replace(result, folder=folder, large=folders.open_large(KINDS[verb], folder))
 

@@ -1,23 +1,22 @@
 """The verb that tests what a design can measure."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from noisecog.api.long_runs import LongRun
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model
 from noisecog.data.table import Data
 from noisecog.data.writing import Out, as_path
-from noisecog.models import get_model
 from noisecog.workflows import recovery
+from noisecog.workflows.candidates import Entry, read_candidates
 from noisecog.workflows.conditions import Study
 from noisecog.workflows.people import EarlierFit
 from noisecog.workflows.results import RecoveryResult
 
 
 def recover(
-    model: str | Model,
+    model: Entry | Sequence[Entry],
     agents: int = 1000,
     *,
     out: Out = None,
@@ -25,7 +24,7 @@ def recover(
     agents_from: EarlierFit | None = None,
     simulate_with: Mapping[str, Any] | None = None,
     fit_with: Mapping[str, Any] | None = None,
-    fit_model: str | Model | None = None,
+    fit_model: Entry | None = None,
     sweep: Mapping[str, Any] | None = None,
     modes: bool = False,
     seed: int = 0,
@@ -45,6 +44,8 @@ def recover(
     `noise_sd=0`, which no fit can assume.
 
     Args:
+        model: One, or a list as for `compare`. Each of several is fitted to the agents of all, and
+            the result has their `confusion`.
         agents: How many, in each condition of a sweep.
         design: Trials to play instead of the model's own task.
         agents_from: An earlier fit, or its folder. Agents copy its participants and its settings.
@@ -65,9 +66,13 @@ def recover(
     ):
         raise InputError(f"{out} holds the fit that the agents come from. Choose another --out.")
     run = LongRun.begin(RecoveryResult, out, overwrite, shard, coordinator, process)
+    models = read_candidates(model)
+    fit_models = models if fit_model is None else read_candidates(fit_model)
+    if fit_model is not None and len(models) + len(fit_models) > 2:
+        raise InputError("--fit-model goes with one model. Several are all fitted to each other.")
     study = Study(
-        get_model(model),
-        get_model(model if fit_model is None else fit_model),
+        models,
+        fit_models,
         seed,
         preset,
         values,
@@ -77,4 +82,4 @@ def recover(
         sweep or {},
     )
     job = recovery.prepare(study, agents, design, columns or {}, agents_from, modes)
-    return run.complete(job, study.fit_model, progress)
+    return run.complete(job, fit_models[0].model, progress)

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from noisecog.api.bars import progress_bars
-from noisecog.core.model import Model
 from noisecog.data.table import Data
 from noisecog.data.writing import Out, as_path, check_csv_path, staged, write_csv
-from noisecog.models import get_model
+from noisecog.models import AnyModel, get_model
 from noisecog.workflows import diagnosis, simulation
 from noisecog.workflows.choices import Choices, choose
 
 
 def simulate(
-    model: str | Model,
+    model: AnyModel,
     agents: int = 100,
     *,
     out: Out = None,
@@ -33,7 +32,7 @@ def simulate(
     """Simulate agents, and return one row per trial in the form that `fit` reads.
 
     Args:
-        model: A name from `list_models()`, or a `Model` of your own.
+        model: A name from `list_models()`, or your own: a `Model`, or the path of its `.py` file.
         agents: How many. A parameter with no value and no default is drawn from its prior.
         out: A .csv or .csv.gz file to write as well.
         design: Trials to play instead of the model's own task. Agents take its participants'
@@ -63,7 +62,7 @@ def simulate(
 
 
 def simulate_arrays(
-    model: str | Model,
+    model: AnyModel,
     agents: int = 100,
     *,
     design: Data | None = None,
@@ -86,7 +85,7 @@ def simulate_arrays(
 
 
 def _choose(
-    model: str | Model,
+    model: AnyModel,
     values: Mapping[str, Any],
     seed: int,
     preset: str | None,

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ import noisecog
 from noisecog.core.errors import InputError
 
 app = typer.Typer(
-    help="Simulate, fit and recover models of noise in cognition, many agents at once.",
+    help="Simulate, fit, recover and compare models of noise in cognition, many agents at once.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -22,7 +23,13 @@ def _pairs(name: str, form: str, text: str) -> Any:
     return typer.Option(name, metavar=form, help=f"{text} Repeatable.")
 
 
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="See `noisecog models`.")]
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="See `noisecog models`; or a .py file.")
+]
+ModelNames = Annotated[
+    list[str],
+    typer.Argument(metavar="MODEL...", help="Each may have options, as in cbf:noise_df=4."),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Follow a published procedure.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
@@ -168,7 +175,7 @@ def fit(
 
 @app.command()
 def recover(
-    model: ModelName,
+    model: ModelNames,
     out: Folder,
     agents: Annotated[int, typer.Option(metavar="N", help="How many agents a condition.")] = 1000,
     design: Design = None,
@@ -204,12 +211,34 @@ def recover(
     coordinator: Coordinator = None,
     process: Process = None,
 ) -> None:
-    """Simulate agents and fit them, to learn which parameters a design can measure."""
+    """Fit simulated agents, to learn which parameters, or models, a design tells apart."""
     options = _common(seed, preset, values, priors, columns, overwrite)
     options |= _tables(simulate_with=simulate_with, fit_with=fit_with, sweep=sweep)
     options |= _given(design=design, agents_from=agents_from, fit_model=fit_model, modes=modes)
     options |= _given(shard=shard, coordinator=coordinator, process=process)
     _execute("recover", model=model, out=out, agents=agents, **options)
+
+
+@app.command()
+def compare(
+    models: ModelNames,
+    data: Annotated[list[Path], _pairs("--data", "DATA", "The trials.")],
+    out: Folder,
+    held_out: Annotated[bool, typer.Option(help="Predict each block from the others.")] = True,
+    seed: Seed = 0,
+    preset: Preset = None,
+    values: Values = None,
+    priors: Priors = None,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+    shard: Shard = None,
+    coordinator: Coordinator = None,
+    process: Process = None,
+) -> None:
+    """Weigh models against each other, for each participant and for the population."""
+    options = _common(seed, preset, values, priors, columns, overwrite)
+    options |= _given(shard=shard, coordinator=coordinator, process=process)
+    _execute("compare", models=models, data=data, out=out, held_out=held_out, **options)
 
 
 @app.command()
@@ -252,10 +281,13 @@ def merge(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default, the first of those folders.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The model, if it is your own.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Join the shards of a fit or a recovery study, or name those that are missing."""
-    _execute("merge", folders=folders, out=out, overwrite=overwrite)
+    """Join the shards of a long run, or name those that are missing."""
+    _execute("merge", folders=folders, out=out, model=model, overwrite=overwrite)
 
 
 @app.command()
@@ -317,6 +349,7 @@ def main() -> None:
     """Exit with status 2 on bad input, and 1 when the system fails, as on a full disk."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show μ and σ.
         sys.stdout.reconfigure(errors="replace")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="noisecog")
     except (InputError, OSError) as error:

@@ -33,7 +33,14 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
-    from noisecog.workflows.results import Diagnosis, FinishedShard, FitResult, Reproduction, Result
+    from noisecog.workflows.results import (
+        Comparison,
+        Diagnosis,
+        FinishedShard,
+        FitResult,
+        Reproduction,
+        Result,
+    )
 
     if isinstance(result, FinishedShard):
         say(f"Finished shard {result.shard} in {result.folder}.")
@@ -43,6 +50,8 @@ def show_outcome(result: Any) -> None:
         return
     if isinstance(result, FitResult):
         _show_statuses(result, result.participants["status"].value_counts(), "participants")
+    elif isinstance(result, Comparison):
+        _show_comparison(result)
     elif isinstance(result, Diagnosis):
         say(f"Measured {len(result.participants):,} participants. Medians:")
         medians = result.comparison.set_index("statistic")[:4].select_dtypes(float)
@@ -64,8 +73,24 @@ def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:
     say(f"Fitted {result.run['model']} to {statuses.sum():,} {noun}: {counts}.")
 
 
+def _show_comparison(result: Any) -> None:
+    troubled = (result.participants["status"] != "ok").sum()
+    say(f"Compared the models on {result.run['compared']:,} participants; {troubled:,} are not ok.")
+    models = result.models.sort_values("frequency", ascending=False).set_index("model")
+    shares = models[["frequency", "protected_exceedance"]].map("{:.3f}".format)
+    show_table(shares.join(models["best_for"]).reset_index())
+    for name, twins in result.pairs.query("not told_apart").groupby("model", sort=False):
+        say(f"One person's data cannot tell {name} from {', '.join(twins['other'])}.")
+
+
 def _show_recovery(result: Any) -> None:
     statuses = result.statuses.groupby("status")["agents"].sum().sort_values(ascending=False)
+    if result.confusion is not None:
+        say("The share of each model's agents (rows) that each model wins:")
+        rows = list(result.confusion.columns[: result.confusion.columns.get_loc("fitted")])
+        shares = result.confusion.pivot_table("share", rows, "fitted", sort=False)
+        show_table(shares.map("{:.0%}".format).reset_index())
+        return
     _show_statuses(result, statuses, "agents")
     summary, swept = result.summary, list(result.run["conditions"][0]["swept"])
     if summary.empty:

@@ -18,7 +18,7 @@ Kernel = Callable[[Array, Params, Trials, Settings], Any]
 Derive = Callable[[Params, Trials, Settings], dict[str, Array]]
 """`derive(params, trials, settings)`, where `trials` holds the signals too."""
 
-Estimator = Literal["posterior", "mode"]
+Estimator = Literal["posterior", "mode", "maximum likelihood"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +68,12 @@ class Model:
         scored: `scored(trials, settings)` marks the units that the likelihood counts. By default
             these are the trials with no response missing.
         differentiable: Whether the likelihood has useful gradients, and so a mode.
+        is_random: Whether `predict` depends on its key. A fit then scores the expected prediction,
+            and widens its intervals by what a single run adds.
         check: `check(settings, fixed, rows)` raises `InputError` for what cannot go together.
         units: Chooses standard units from the data and the resolved settings.
         state_size: How many numbers the model updates on each trial, which sizes its chunks.
+        checksum: Of the file that defines the model, if it was loaded from one.
     """
 
     name: str
@@ -86,6 +89,7 @@ class Model:
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
+    is_random: bool = False
     settings: tuple[Setting, ...] = ()
     check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None
     presets: tuple[Preset, ...] = ()
@@ -96,6 +100,7 @@ class Model:
     panels: tuple[Panel, ...] = ()
     units: Callable[[Rows, Settings], Units] = lambda rows, settings: Units()
     state_size: Callable[[Settings], int] = lambda settings: 1
+    checksum: str = ""
     unit_of: Mapping[str, Unit] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

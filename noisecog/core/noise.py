@@ -24,7 +24,7 @@ from noisecog.core.priors import TanhNormal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Trials
 from noisecog.core.units import Unit
-from noisecog.core.values import Number, OrNone
+from noisecog.core.values import NON_NEGATIVE, Number, OrNone
 
 
 def prior_variance(settings: Settings) -> Array:
@@ -43,7 +43,7 @@ SD = Parameter(
     "σ: the size of the fresh noise in each response",
     prior=_sd_prior,
     prior_text="σ² ~ InverseGamma(1, 0.1 D)",
-    allowed=Number(low=0.0, closed=True),
+    allowed=NON_NEGATIVE,
     unit=Unit.DISTANCE,
 )
 AUTOCORRELATION = Parameter(

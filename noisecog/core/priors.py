@@ -54,6 +54,8 @@ class TanhNormal(Distribution):
 
 def unconstrain(prior: Distribution) -> tuple[Callable[[Array], Array], Any]:
     """A prior's log density on the unconstrained scale, and the transform from that scale."""
+    if isinstance(prior, dist.ExpandedDistribution):
+        return unconstrain(prior.base_dist)
     if isinstance(prior, dist.TransformedDistribution) and (
         prior.base_dist.support is constraints.real or isinstance(prior.base_dist, dist.Uniform)
     ):

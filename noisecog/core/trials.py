@@ -19,5 +19,6 @@ Params = Mapping[str, Any]
 Rows = Mapping[str, np.ndarray]
 """A whole data set's columns, flat and in order, for defaults that follow the data.
 
-The boolean column `block_start` marks each block's first row.
+The boolean column `block_start` marks each block's first row, and `block` is a row's place on the
+axis of blocks.
 """

@@ -55,6 +55,7 @@ class Number:
 
 
 POSITIVE = Number(low=0.0)
+NON_NEGATIVE = Number(low=0.0, closed=True)
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,9 @@ def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> L
     advance[~new_block] = _trials_apart(steps)
     position = _count_since(advance, new_block)
     rank = _count_since(new_block, new_person)
+    if block.max() < 1.5 * (rank.max() + 1):
+        # People share their blocks, so one who lacks a block keeps a gap in its place.
+        rank = block
     firsts = np.flatnonzero(new_person)
     shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
     _check_size(table, shapes, participants, order[firsts], one_shape)
@@ -94,8 +97,9 @@ def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
     parts = []
     for trials in batches:
         present = trials["present"]
-        first = np.broadcast_to(np.arange(present.shape[-1]) == 0, present.shape)
-        parts.append({name: x[present] for name, x in (trials | {"block_start": first}).items()})
+        _, block, trial = np.nonzero(present)
+        columns = {name: x[present] for name, x in trials.items()}
+        parts.append(columns | {"block": block, "block_start": trial == 0})
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

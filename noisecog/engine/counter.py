@@ -6,6 +6,7 @@ times as fast. An address also keeps an agent's numbers the same whatever else i
 """
 
 import math
+from functools import reduce
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +17,16 @@ from jax.typing import ArrayLike
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _PARITY = np.uint32(0x1BD11BDA)
 _SPARE_BITS = 8
+# A least-squares polynomial, from the highest power down.
+_QUANTILE_FIT = (
+    5.304358e-7,
+    -2.822752e-5,
+    5.925619e-4,
+    -5.974793e-3,
+    0.02073035,
+    0.3251363,
+    1.253807,
+)
 
 
 def words(keys: Array, step: ArrayLike, slot: ArrayLike) -> Array:
@@ -40,6 +51,19 @@ def uniform(word: Array) -> Array:
 def normal(word: Array) -> Array:
     """Standard normal and exactly symmetric, out to 5.4 SD."""
     return math.sqrt(2) * jax.lax.erf_inv((2 * _top(word) + 1 - 2**24).astype(float) / 2**24)
+
+
+def halves(word: Array) -> tuple[Array, Array]:
+    """Two independent uniform numbers, strictly between 0 and 1, where 16 bits are fine enough."""
+    high, low = (half.astype(np.int32).astype(float) for half in (word >> 16, word % 2**16))
+    return (high + 0.5) / 2**16, (low + 0.5) / 2**16
+
+
+def coarse_normal(half: Array) -> Array:
+    """The normal quantile of one of `halves`, to within 2e-4. Far cheaper than `normal`."""
+    centred = 2 * half - 1
+    depth = -jnp.log((1 - centred) * (1 + centred))
+    return centred * reduce(lambda total, term: total * depth + term, _QUANTILE_FIT)
 
 
 def spare(three: Array) -> Array:

@@ -9,6 +9,7 @@ The two halves never see each other's draws. Many effective draws prove little w
 missed a mode, so their agreement is the check.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -18,6 +19,7 @@ from jax import Array
 
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
+from noisecog.engine.particles import effective_size
 from noisecog.inference import mixture, weights
 from noisecog.inference.summary import Case, Posterior, Quality, assess, summarize
 from noisecog.inference.target import Draw, Target
@@ -55,18 +57,19 @@ class _State(NamedTuple):
 
 def refine(target: Target, cases: Case, seeds: np.ndarray) -> tuple[Posterior, np.ndarray]:
     """Each participant's posterior, and seeds from which another attempt can go on."""
-    size = chunk_size(2 * _DRAWS * target.problem.footprint(cases.trials), on_a_cpu=1)
+    size = chunk_size(2 * _DRAWS * target.footprint(cases.trials), on_a_cpu=1)
     return map_chunks(_refine_chunk, target, (cases, seeds), size=size, label="Adapting draws")
 
 
 @compiled
 def _refine_chunk(target: Target, items: tuple[Case, Array]) -> tuple[Posterior, Array]:
-    footprint = 2 * _DRAWS * target.problem.footprint(items[0].trials)
+    footprint = 2 * _DRAWS * target.footprint(items[0].trials)
     return vectorize(lambda item: _refine_one(target, *item), items, footprint)
 
 
 def _refine_one(target: Target, case: Case, seeds: Array) -> tuple[Posterior, Array]:
-    trials, key, truth = case
+    trials, key, _, prior = case
+    target = replace(target, prior=prior)
     width = mixture.uniforms_needed(target.size)
     evenly_spread = np.random.default_rng(0).permutation(weights.uniform_points(_DRAWS, width))
     shifts = jax.random.uniform(key, (_ROUNDS, 2, 1, width))
@@ -81,11 +84,11 @@ def _refine_one(target: Target, case: Case, seeds: Array) -> tuple[Posterior, Ar
         draws = vectorize(
             lambda score: target.weigh(score, trials),
             scores.reshape(2 * _DRAWS, -1),
-            target.problem.footprint(trials),
+            target.footprint(trials),
         )
         draws = jax.tree.map(lambda x: x.reshape(2, _DRAWS, *x.shape[1:]), draws)
         log_ratios = draws.log_density - jax.vmap(mixture.log_density)(proposals, scores)
-        sizes = jax.vmap(weights.effective_size)(jax.nn.softmax(log_ratios))
+        sizes = jax.vmap(effective_size)(jax.nn.softmax(log_ratios))
         latest = _History(scores, draws, log_ratios, sizes)
         history = jax.tree.map(lambda x, new: x.at[:, state.round].set(new), state.history, latest)
 
@@ -95,11 +98,11 @@ def _refine_one(target: Target, case: Case, seeds: Array) -> tuple[Posterior, Ar
 
     slots = (2, _ROUNDS, _DRAWS)
     zeros, nothing = jnp.zeros((*slots, target.size)), jnp.full(slots, -jnp.inf)
-    blank = _History(zeros, Draw(zeros, nothing), nothing, jnp.zeros(slots[:2]))
+    blank = _History(zeros, Draw(zeros, nothing, nothing), nothing, jnp.zeros(slots[:2]))
     unknown = Quality(jnp.zeros(()), jnp.zeros(()), jnp.array(False))
     state = jax.lax.while_loop(unfinished, play, _State(jnp.array(0), blank, seeds, unknown))
     _, draws, log_weights = state.history.pooled()
-    return summarize(target, draws, log_weights, state.quality, truth), state.seeds
+    return summarize(target, draws, log_weights, state.quality, case), state.seeds
 
 
 def _reseed(scores: Array, log_weights: Array) -> Array:

@@ -33,6 +33,9 @@ FEWEST_DRAWS = 2**13
 _MOST_PREDICTIONS = 2**26  # Long series get fewer draws, which caps a bank at 270 MB.
 _FEWEST_MEMBERS = 12  # Fewer than this are quicker to sample one by one.
 _MOST_LEADERS = 64  # Finding who stopped early takes a pass over everyone for each leader.
+# Stands for a prediction that a model could not make. NaN would also spoil the draw for those who
+# stopped before that trial.
+_BROKEN = 2.0**20
 _PILOT = 256  # Draws from which a participant's φ is guessed.
 
 
@@ -75,6 +78,15 @@ def can_serve(target: Target, trials: Trials) -> bool:
     return on_a_line and target.rule_size > 0 and most_draws(trials) >= FEWEST_DRAWS
 
 
+def sequences(target: Target, trials: Trials) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Everyone's inputs, who first had each distinct sequence of them, and which each one had."""
+    columns = [trials[column.name] for column in target.problem.model.inputs]
+    seen = np.nan_to_num(np.stack(columns, axis=-1), nan=np.inf)
+    as_bytes = seen.reshape(len(seen), -1).view(f"V{seen[0].nbytes}").ravel()
+    _, firsts, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return seen, firsts, kinds
+
+
 def groups(target: Target, trials: Trials, copies: np.ndarray | None = None) -> Iterator[Group]:
     """Split participants, who each stand for `copies` of their kind, by the outcomes they saw.
 
@@ -85,10 +97,7 @@ def groups(target: Target, trials: Trials, copies: np.ndarray | None = None) -> 
     copies = np.ones(len(present), int) if copies is None else copies
     left = copies > 0
     if can_serve(target, trials):
-        columns = [trials[column.name] for column in target.problem.model.inputs]
-        seen = np.nan_to_num(np.stack(columns, axis=-1), nan=np.inf)
-        as_bytes = seen.reshape(len(seen), -1).view(f"V{seen[0].nbytes}").ravel()
-        _, firsts, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+        seen, firsts, kinds = sequences(target, trials)
         sizes = np.bincount(kinds, copies)
         for rank, kind in enumerate(np.lexsort((-present[firsts].sum((1, 2)), -sizes))):
             leader = firsts[kind]
@@ -116,14 +125,14 @@ def build(target: Target, group: Group, draws: int, width: float = 1.0) -> Bank:
     draws = min(draws, most_draws(trials))
     halves = weights.normal_halves(draws // 2, target.rule_size, np.asarray(target.problem.key))
     scores = width * np.concatenate([weights.neighbours_together(half) for half in halves])
-    size = min(FEWEST_DRAWS, max(1024, lanes(target.problem.footprint(trials))))
+    size = min(FEWEST_DRAWS, max(1024, lanes(target.footprint(trials))))
 
     def predict(scores: np.ndarray, typical: np.ndarray) -> tuple[Any, Moments]:
         shared = target, trials, typical
         return map_chunks(_predict, shared, scores, size=size, label="Building the bank")
 
     pilot, _ = predict(scores[:: draws // _PILOT], np.zeros(trials["present"].shape))
-    typical = np.ma.masked_invalid(pilot).mean(0).filled(0.0).astype(pilot.dtype)
+    typical = np.ma.masked_equal(pilot, _BROKEN).mean(0).filled(0.0).astype(pilot.dtype)
     offsets, moments = predict(scores, typical)
     return share(Bank(scores, typical, offsets, moments if group.alike else None))
 
@@ -185,6 +194,7 @@ def _predict(shared: tuple[Target, Trials, Array], scores: Array) -> tuple[Array
 
     def predict(score: Array) -> tuple[Array, Moments]:
         offsets = target.predict(target.point(score), trials) - typical
+        offsets = jnp.where(jnp.isfinite(offsets), offsets, _BROKEN)
         return offsets, measure(jnp.where(pairing.scored, offsets, 0.0), pairing)
 
-    return vectorize(predict, scores, target.problem.footprint(trials))
+    return vectorize(predict, scores, target.footprint(trials))

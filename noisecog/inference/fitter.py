@@ -1,16 +1,18 @@
 """The one way in which a model with a likelihood is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import floor_power_of_two, put, take
-from noisecog.inference import adaptive, bank, mode, shortlist, starts, weights
+from noisecog.engine.compiler import share
+from noisecog.inference import adaptive, bank, mode, shortlist, starts, surface, weights
 from noisecog.inference.mode import Mode
 from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality
 from noisecog.inference.target import Target
@@ -18,6 +20,7 @@ from noisecog.inference.target import Target
 _ATTEMPTS = 3
 _BANK_DRAWS_PER_MEMBER = 1024
 _BANK_DRAWS = (2**15, 2**17)
+_ENOUGH_DRAWS = {1: 2**14, 2: 2**16}  # By the number of parameters.
 # A small bank is enough for most, but a second one must repay its own compilation.
 _LARGE_GROUP, _LARGE_BANK_DRAWS = 2048, 2**18
 
@@ -63,47 +66,82 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitter:
-    """Fits batches of participants from one group. No one's result depends on the batch."""
+    """Fits batches of participants from one group. No one's result depends on the batch.
+
+    Attributes:
+        flat_mode: Whether the mode that follows a posterior is that of the likelihood alone.
+    """
 
     target: Target
     estimator: Estimator
     group: bank.Group
     with_mode: bool = True
+    flat_mode: bool = False
 
-    def __call__(self, cases: Case) -> Estimates:
-        if self.estimator == "mode":
-            return Estimates(
-                None, mode.climb(self.target, cases.trials, self._starts(cases.trials))
-            )
+    def __call__(self, cases: Case, with_mode: bool = True) -> Estimates:
+        if self._lacks_surface:
+            return self._by_sequence(cases, with_mode)
+        target = replace(self._target, is_flat=self.estimator == "maximum likelihood")
+        if self.estimator != "posterior":
+            return Estimates(None, mode.climb(target, cases.trials, self._starts(target, cases)))
         posterior = self._posterior(cases)
-        if not self.finds_mode:
+        if not (with_mode and self.finds_mode and target.size):
             return Estimates(posterior, None)
-        found = mode.climb(self.target, cases.trials, np.asarray(posterior.starts))
-        return Estimates(posterior, found)
+        target = replace(target, is_flat=self.flat_mode)
+        return Estimates(posterior, mode.climb(target, cases.trials, np.asarray(posterior.starts)))
+
+    def release(self) -> None:
+        """Let go of the banks. They are built again if they are needed."""
+        for name in ("_target", "_banks"):
+            vars(self).pop(name, None)
 
     @property
     def finds_mode(self) -> bool:
-        wanted = self.with_mode and self.target.problem.model.differentiable
-        return wanted or self.estimator == "mode"
+        model = self.target.problem.model
+        wanted = self.with_mode and (model.differentiable or model.is_random)
+        return wanted or self.estimator != "posterior"
+
+    @property
+    def _lacks_surface(self) -> bool:
+        return self.target.problem.model.is_random and self._target.surface is None
+
+    @cached_property
+    def _target(self) -> Target:
+        if self.target.problem.model.is_random and self.group.shared is not None:
+            return _with_surface(self.target, self.group.shared)
+        return self.target
 
     @cached_property
     def _banks(self) -> list[bank.Bank]:
         """In the order in which they are tried."""
         if self.group.shared is None:
             return []
-        if self.estimator == "mode":
-            return [bank.build(self.target, self.group, starts.BANK_DRAWS, starts.WIDTH)]
+        if self.estimator != "posterior":
+            return [bank.build(self._target, self.group, starts.BANK_DRAWS, starts.WIDTH)]
         worthwhile = floor_power_of_two(self.group.size * _BANK_DRAWS_PER_MEMBER)
         sizes = [int(np.clip(worthwhile, *_BANK_DRAWS))]
         if self.group.size >= _LARGE_GROUP:
             sizes = [_BANK_DRAWS[0], _LARGE_BANK_DRAWS]
-        possible = {min(size, bank.most_draws(self.group.shared)) for size in sizes}
-        return [bank.build(self.target, self.group, size) for size in sorted(possible)]
+        enough = _ENOUGH_DRAWS.get(self.target.rule_size, _LARGE_BANK_DRAWS)
+        possible = {min(size, bank.most_draws(self.group.shared), enough) for size in sizes}
+        return [bank.build(self._target, self.group, size) for size in sorted(possible)]
 
-    def _starts(self, trials: Trials) -> np.ndarray:
+    def _by_sequence(self, cases: Case, with_mode: bool) -> Estimates:
+        """A random learner needs a surface for each sequence of outcomes."""
+        _, firsts, kinds = bank.sequences(self.target, cases.trials)
+        parts = [
+            replace(self, target=_with_surface(self.target, take(cases.trials, first)))(
+                take(cases, kinds == kind), with_mode
+            )
+            for kind, first in enumerate(firsts)
+        ]
+        order = np.argsort(np.argsort(kinds, kind="stable"))
+        return jax.tree.map(lambda *x: np.concatenate(x)[order], *parts)
+
+    def _starts(self, target: Target, cases: Case) -> np.ndarray:
         if not self._banks:
-            return starts.from_prior(self.target, trials)
-        return starts.from_bank(self.target, self._banks[0], trials)
+            return starts.from_prior(target, cases.trials)
+        return starts.from_bank(target, self._banks[0], cases.trials)
 
     def _posterior(self, cases: Case) -> Posterior:
         """Everyone gets the first source of draws, and the next for as long as they need more."""
@@ -115,9 +153,9 @@ class Fitter:
         for attempt, source in enumerate(sources):
             batch = take(cases, rows)._replace(key=cases.key[rows] ^ np.uint32(attempt))
             if source is None:
-                latest, seeds = adaptive.refine(self.target, batch, seeds)
+                latest, seeds = adaptive.refine(self._target, batch, seeds)
             else:
-                latest, seeds = shortlist.score(self.target, source, batch)
+                latest, seeds = shortlist.score(self._target, source, batch)
             if attempt == 0:
                 posterior = latest
             put(posterior, rows, latest)
@@ -126,6 +164,11 @@ class Fitter:
                 break
             rows, seeds = rows[again], seeds[again]
         return posterior
+
+
+def _with_surface(target: Target, trials: Trials) -> Target:
+    centre, scale = (np.asarray(x)[: target.rule_size] for x in (target.centre, target.scale))
+    return replace(target, surface=share(surface.build(target.problem, centre, scale, trials)))
 
 
 def _needs_more(quality: Quality) -> np.ndarray:

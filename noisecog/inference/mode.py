@@ -21,6 +21,7 @@ _MOST_STEPS = 200
 _TOLERANCE = 1e-4  # On the log posterior.
 _OPTIMISM, _MARGIN = 4.0, 1.0  # A start may gain this many expected steps, and this much more.
 _SAME_PLACE = 0.5
+_FLAT = 1e-3  # The share of the prior's curvature that steadies a search without it.
 
 
 class Mode(NamedTuple):
@@ -101,17 +102,27 @@ def linearize(target: Target, trials: Trials, point: Array) -> tuple[Array, Arra
 
     def objective(moved: Array) -> tuple[tuple[Array, Array], Array]:
         terms, features = of_terms(moved) if problem.model.predict is None else of_noise(moved)
-        value = -terms.sum() - problem.log_prior(moved).sum()
+        value = -terms.sum() - target.log_prior(moved).sum() + _scatter(target, moved, trials)
         return (value, features), value
 
     if problem.model.predict is not None:
         slopes, prediction = jax.jacfwd(predict_twice, has_aux=True)(point[:split])
     (gradient, jacobian), value = jax.jacfwd(objective, has_aux=True)(point)
-    return value, gradient, jacobian.T @ jacobian + jnp.diag(target.scale**-2)
+    precision = target.scale**-2 * (_FLAT if target.is_flat else 1.0)
+    return value, gradient, jacobian.T @ jacobian + jnp.diag(precision)
+
+
+def _scatter(target: Target, point: Array, trials: Trials) -> Array | float:
+    """Least squares on a random learner counts the mean over its runs, and so their variance."""
+    if target.surface is None or not target.is_flat or target.free_noise:
+        return 0.0
+    problem = target.problem
+    count = noise.scored(trials, problem.settings).sum()
+    return count * target.surface.variance(point) / (2 * problem.fixed[noise.SD.name] ** 2)
 
 
 def _footprint(target: Target, trials: Trials) -> int:
-    return (1 + target.rule_size) * target.problem.footprint(trials)
+    return (1 + target.rule_size) * target.footprint(trials)
 
 
 _init = compiled(_OPTIMIZER.init)

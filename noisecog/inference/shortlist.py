@@ -4,6 +4,8 @@ Most draws carry no weight for a given participant. The bank's rough likelihoods
 which is then weighed exactly, with the chance of being chosen divided out.
 """
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +14,7 @@ from jax.scipy.stats import norm
 
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
+from noisecog.engine.particles import effective_size
 from noisecog.inference import weights
 from noisecog.inference.adaptive import SEEDS
 from noisecog.inference.bank import Bank, rough_log_likelihood, screen
@@ -40,8 +43,12 @@ def _score_chunk(shared: tuple[Target, Bank], cases: Case) -> tuple[Posterior, A
 
 
 def _score_one(target: Target, bank: Bank, case: Case, squares: Array) -> tuple[Posterior, Array]:
-    trials, key, truth = case
-    rough = rough_log_likelihood(target, squares, trials)
+    trials, key, _, prior = case
+    target, rough = replace(target, prior=prior), rough_log_likelihood(target, squares, trials)
+    if prior is not None:
+        for axis, scores in enumerate(bank.scores.T):
+            offsets = target.centre[axis] + target.scale[axis] * scores - prior.mean[axis]
+            rough += (scores**2 - (offsets / prior.sd[axis]) ** 2) / 2
     half = len(rough) // 2
     log_chances = jax.vmap(lambda x: weights.temper(x, _TEMPERED_SIZE, _FLATTENING))(
         rough.reshape(2, half)
@@ -65,5 +72,5 @@ def _score_one(target: Target, bank: Bank, case: Case, squares: Array) -> tuple[
     # Copies of one draw say nothing new about the learner's parameters.
     distinct = jnp.cumsum(jnp.diff(chosen, prepend=chosen[0]) > 0)
     merged = jax.ops.segment_sum(jax.nn.softmax(log_weights), distinct, len(chosen), True)
-    quality = quality._replace(effective_draws=weights.effective_size(merged))
-    return summarize(target, draws, log_weights, quality, truth), scores.reshape(2, _LENGTH, -1)
+    quality = quality._replace(effective_draws=effective_size(merged))
+    return summarize(target, draws, log_weights, quality, case), scores.reshape(2, _LENGTH, -1)

@@ -29,7 +29,7 @@ def from_bank(target: Target, bank: Bank, trials: Trials) -> np.ndarray:
 def from_prior(target: Target, trials: Trials) -> np.ndarray:
     """The same, from candidates that are run for each participant alone."""
     halves = weights.normal_halves(_OWN_DRAWS // 2, target.size, np.asarray(target.problem.key))
-    size = chunk_size(_OWN_DRAWS * target.problem.footprint(trials), on_a_cpu=1)
+    size = chunk_size(_OWN_DRAWS * target.footprint(trials), on_a_cpu=1)
     shared = target, WIDTH * np.concatenate(halves)
     return map_chunks(_from_prior, shared, trials, size=size, label=_LABEL)
 
@@ -39,7 +39,8 @@ def _from_bank(shared: tuple[Target, Bank], trials: Trials) -> Array:
     target, bank = shared
 
     def choose(item: tuple[Array, Trials]) -> Array:
-        height = rough_log_likelihood(target, *item) - (bank.scores**2).sum(1) / 2
+        height = rough_log_likelihood(target, *item)
+        height -= 0.0 if target.is_flat else (bank.scores**2).sum(1) / 2
         best = weights.spread_best(bank.scores, height, _STARTS, _APART)
         return jax.vmap(target.point)(bank.scores[best])
 
@@ -49,7 +50,7 @@ def _from_bank(shared: tuple[Target, Bank], trials: Trials) -> Array:
 @compiled
 def _from_prior(shared: tuple[Target, Array], trials: Trials) -> Array:
     target, scores = shared
-    footprint = target.problem.footprint(trials)
+    footprint = target.footprint(trials)
 
     def choose(trials: Trials) -> Array:
         draws = vectorize(lambda score: target.weigh(score, trials), scores, footprint)

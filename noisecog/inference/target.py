@@ -6,13 +6,15 @@ the sampler hardly has to search for them. Either way the density is exact: a po
 draws, never accuracy.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
 from noisecog.core import noise
@@ -28,6 +30,7 @@ from noisecog.inference.moments import (
     pair_up,
     squared_innovations,
 )
+from noisecog.inference.surface import Surface
 
 
 class Draw(NamedTuple):
@@ -35,16 +38,35 @@ class Draw(NamedTuple):
 
     point: Array
     log_density: Array
+    log_likelihood: Array
+
+
+class Normal(NamedTuple):
+    """Independent normals over a point."""
+
+    mean: Any
+    sd: Any
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Target:
-    """A problem, with the centre and scale of each free parameter's prior."""
+    """A problem, with the centre and scale of each free parameter's prior.
+
+    Attributes:
+        prior: One participant's prior in a hierarchy, which replaces the problem's.
+        surface: A random learner's expected predictions, for one sequence of outcomes.
+        is_flat: Whether the prior only bounds the search, as for maximum likelihood.
+        kept: How many equally weighted draws each half of a posterior keeps.
+    """
 
     problem: Problem
     centre: Array
     scale: Array
+    prior: Normal | None = None
+    surface: Surface | None = None
+    is_flat: bool = field(default=False, metadata={"static": True})
+    kept: int = field(default=0, metadata={"static": True})
 
     @property
     def size(self) -> int:
@@ -66,26 +88,42 @@ class Target:
         """Scale a score, or its leading part, to the prior."""
         return self.centre + self.scale * jnp.pad(score, (0, self.size - len(score)))
 
+    def log_prior(self, point: Array) -> Array:
+        """Element by element."""
+        if self.is_flat:
+            return jnp.zeros_like(point)
+        if self.prior is None:
+            return self.problem.log_prior(point)
+        return norm.logpdf(point, *self.prior)
+
+    def footprint(self, trials: Trials) -> int:
+        """How many numbers one evaluation keeps in play."""
+        if self.surface is None:
+            return self.problem.footprint(trials)
+        return math.prod(trials["present"].shape[-2:])
+
     def predict(self, point: Array, trials: Trials) -> Array:
         """A learner's predictions."""
+        if self.surface is not None:
+            return self.surface.predict(point)
         return self.problem.call(self.problem.model.predict, self.problem.constrain(point), trials)
 
     def weigh(self, score: Array, trials: Trials, prediction: Array | None = None) -> Draw:
         """Evaluate one score. A learner's `prediction` may be known already."""
         problem, point, stretch = self.problem, self.point(score), self.scale
         if problem.model.predict is None:
-            params = problem.constrain(point)
-            total = problem.call(problem.model.log_likelihood, params, trials).sum()
+            fit = problem.call(problem.model.log_likelihood, problem.constrain(point), trials).sum()
         else:
             prediction = self.predict(point, trials) if prediction is None else prediction
             pairing = pair_up(trials, problem.settings)
             moments = measure(noise.residuals(prediction, trials, problem.settings), pairing)
             point, stretch = self._scale_noise(score, moments, pairing)
-            total = self._log_likelihood(point, prediction, trials, moments, pairing)
-        total += (problem.log_prior(point) + jnp.log(stretch)).sum()
+            fit = self._log_likelihood(point, prediction, trials, moments, pairing)
+        total = fit + (self.log_prior(point) + jnp.log(stretch)).sum()
         # Parameters that break a model have no likelihood; they must not poison the others.
         usable = jnp.isfinite(total)
-        return Draw(jnp.where(usable, point, self.centre), jnp.where(usable, total, -jnp.inf))
+        total, fit = (jnp.where(usable, x, -jnp.inf) for x in (total, fit))
+        return Draw(jnp.where(usable, point, self.centre), total, fit)
 
     def guess_autocorrelation(self, moments: Moments) -> Array:
         """Estimate φ."""
@@ -128,6 +166,7 @@ class Target:
             noise.SD.name: (sd, sd**2 / (2 * pairing.scored.sum() + 1)),
             noise.AUTOCORRELATION.name: (phi, (1 - phi**2) / (pairing.leading.sum() + 1)),
         }
+        prior = self.prior or Normal(self.centre, self.scale)
         centres, scales = [self.centre[: self.rule_size]], [self.scale[: self.rule_size]]
         for index, parameter in enumerate(self.free_noise, start=self.rule_size):
             estimate, variance = estimates[parameter.name]
@@ -137,11 +176,9 @@ class Target:
             )
             low, high = self.problem.transform(parameter).inv(ends)
             place, from_data = (low + high) / 2, 1 / (((high - low) / 4) ** 2 + 1e-12)
-            from_prior = self.scale[index] ** -2
+            from_prior = prior.sd[index] ** -2
             precision = from_data + from_prior
-            centres.append(
-                ((from_data * place + from_prior * self.centre[index]) / precision)[None]
-            )
+            centres.append(((from_data * place + from_prior * prior.mean[index]) / precision)[None])
             scales.append(_CAUTION / jnp.sqrt(precision)[None])
         scale = jnp.concatenate(scales)
         return jnp.concatenate(centres) + scale * score, scale

@@ -7,6 +7,8 @@ from jax import Array
 from scipy import special
 from scipy.stats import qmc
 
+from noisecog.engine.particles import effective_size, systematic
+
 Stream = int | np.ndarray
 _COOLING = 0.7
 
@@ -36,11 +38,6 @@ def neighbours_together(scores: np.ndarray) -> np.ndarray:
     return scores[np.argsort(cell)]
 
 
-def effective_size(weights: Array) -> Array:
-    """How many equally weighted draws would be as precise. Takes plain weights."""
-    return weights.sum() ** 2 / (weights**2).sum()
-
-
 def temper(log_weights: Array, wanted: float, power: float = 1.0) -> Array:
     """Normalised log weights, flattened by a power until they are worth `wanted` draws."""
     below_best = log_weights - log_weights.max()
@@ -60,9 +57,7 @@ def temper(log_weights: Array, wanted: float, power: float = 1.0) -> Array:
 
 def resample(log_weights: Array, count: int, offset: Array | float = 0.5) -> Array:
     """Systematic resampling of normalised weights: sorted indices, in proportion to them."""
-    cumulative = jnp.cumsum(jnp.exp(log_weights))
-    positions = (jnp.arange(count) + offset) / count * cumulative[-1]
-    return jnp.minimum(jnp.searchsorted(cumulative, positions), len(log_weights) - 1)
+    return systematic(jnp.exp(log_weights), count, offset)
 
 
 def quantiles(values: Array, weights: Array, levels: tuple[float, ...]) -> Array:

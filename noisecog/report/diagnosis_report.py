@@ -6,24 +6,22 @@ import pandas as pd
 from scipy import stats
 
 from noisecog.report import noise_figures
-from noisecog.report.drawing import MOST_MARKS, embed, styled
-from noisecog.report.page import render
+from noisecog.report.drawing import MOST_MARKS, styled
+from noisecog.report.page import Files, Page
 from noisecog.statistics.sequences import STATISTICS
 from noisecog.workflows.results import Diagnosis
 
 HEADLINES = ("spectral_slope", "change_kurtosis", "volatility_clustering", "tail_exponent")
 
 
-def write(result: Diagnosis) -> str:
+def write(result: Diagnosis) -> Files:
     """The page: plain words, then people beside independent noise and MC3."""
-    people = result.participants
+    page, people = Page(), result.participants
     with styled():
-        figures = {
-            "series": embed(noise_figures.series(result.examples)),
-            "signatures": embed(noise_figures.signatures(result.curves)),
-        }
+        page.add("series", noise_figures.series(result.examples))
+        page.add("signatures", noise_figures.signatures(result.curves))
     rows = {row["statistic"]: row for row in result.comparison.to_dict("records")}
-    return render(
+    return page.render(
         "diagnose.html",
         run=result.run,
         count=len(people),
@@ -36,7 +34,6 @@ def write(result: Diagnosis) -> str:
         effects={name: _direction(people, name) for name in HEADLINES},
         headlines=HEADLINES,
         participants=people[:MOST_MARKS].to_dict("records"),
-        figures=figures,
     )
 
 

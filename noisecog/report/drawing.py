@@ -1,7 +1,5 @@
-"""The look that all figures share, and their way into a page."""
+"""The look that all figures share."""
 
-import base64
-import io
 import math
 import warnings
 from collections.abc import Iterator
@@ -69,13 +67,6 @@ def panels(
     for panel in axes:
         panel.locator_params(nbins=4)
     return figure, axes
-
-
-def embed(figure: Figure) -> str:
-    """The figure as the source of an image, which keeps the page in one file."""
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def thin(count: int) -> slice:

@@ -8,8 +8,8 @@ import pandas as pd
 from noisecog.core.circle import wrap
 from noisecog.core.model import Model
 from noisecog.report import fit_figures
-from noisecog.report.drawing import MOST_MARKS, embed, styled
-from noisecog.report.page import number, render
+from noisecog.report.drawing import MOST_MARKS, styled
+from noisecog.report.page import Files, Page, number
 from noisecog.statistics.recovery import rank, spearman
 from noisecog.workflows.results import FitResult
 from noisecog.workflows.simulation import column_names
@@ -19,15 +19,16 @@ _LONGEST_SERIES = 600
 _HEAVY_TAILS = 4.0  # Mean kurtosis.
 
 
-def write(result: FitResult, model: Model) -> str:
+def write(result: FitResult, model: Model) -> Files:
     """The page: estimates with intervals, predictions against responses, worst fits first."""
     participants, free = _worst_first(result.participants), _free_columns(result, model)
     fitted = participants.dropna(subset="misfit")
-    content: dict[str, Any] = {"figures": {}, "recovered": [], "kurtosis": None}
+    content: dict[str, Any] = {"recovered": [], "kurtosis": None}
+    page = Page()
     if len(fitted):
         with styled():
-            content = _describe_fitted(result, model, fitted, list(free))
-    return render(
+            content = _describe_fitted(page, result, model, fitted, list(free))
+    return page.render(
         "fit.html",
         run=result.run,
         model=model,
@@ -71,11 +72,13 @@ def _summarize(fitted: pd.DataFrame, name: str, doc: str) -> dict[str, Any]:
     summary = {"name": name, "doc": doc, "median": median, "low": low, "high": high}
     if f"{name}_low" in fitted:
         summary["width"] = (fitted[f"{name}_high"] - fitted[f"{name}_low"]).median()
+    if f"{name}_randomness" in fitted:
+        summary["randomness"] = fitted[f"{name}_randomness"].median()
     return summary
 
 
 def _describe_fitted(
-    result: FitResult, model: Model, fitted: pd.DataFrame, names: list[str]
+    page: Page, result: FitResult, model: Model, fitted: pd.DataFrame, names: list[str]
 ) -> dict[str, Any]:
     trials, truth = result.trials, _known_truth(result.trials, fitted, names)
     figures, kurtosis = {}, None
@@ -91,8 +94,9 @@ def _describe_fitted(
         )
     if model.panels:
         figures["signals"] = fit_figures.signals(trials, model.panels)
+    for name, figure in figures.items():
+        page.add(name, figure)
     return {
-        "figures": {name: embed(figure) for name, figure in figures.items()},
         "recovered": [_recovery(fitted, truth[name]) for name in truth],
         "kurtosis": kurtosis,
     }
@@ -116,7 +120,10 @@ def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.
 def _known_truth(trials: pd.DataFrame, fitted: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """True parameters, which simulated data carry as columns. Aligned with `fitted`."""
     carried = [name for name in names if name in trials and trials[name].dtype.kind in "if"]
-    truth = trials.groupby("participant")[carried].first().loc[fitted["participant"]]
+    people = trials.groupby("participant")
+    # Another model's signal may have the same name, but that changes from trial to trial.
+    carried = [name for name in carried if (people[name].nunique() <= 1).all()]
+    truth = people[carried].first().loc[fitted["participant"]]
     return truth.set_axis(fitted.index).dropna(axis=1)
 
 

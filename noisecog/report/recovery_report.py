@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from noisecog.core import noise
 from noisecog.core.model import Model
-from noisecog.report import fit_figures, recovery_figures
-from noisecog.report.drawing import embed, styled
-from noisecog.report.page import render
+from noisecog.report import comparison_report, fit_figures, recovery_figures
+from noisecog.report.drawing import styled
+from noisecog.report.page import Files, Page
 from noisecog.workflows.recovery_summary import VERDICTS, Agents
 from noisecog.workflows.results import RecoveryResult
 
@@ -22,9 +22,11 @@ _COVERAGE, _SLACK = 0.9, 0.02  # Departures within the slack, or within chance, 
 _QUIET = 0.15  # σ in units of √D. In the bird task, 19 people in 20 are above 0.24.
 
 
-def write(result: RecoveryResult, model: Model) -> str:
+def write(result: RecoveryResult, model: Model | None) -> Files:
     """The page: plain words first. Of a sweep, the last condition is shown in full."""
-    conditions = result.run["conditions"]
+    if result.confusion is not None:
+        return comparison_report.write_recovery(result)
+    page, conditions = Page(), result.run["conditions"]
     agents = Agents(result.large["agents"], len(conditions), conditions[-1])
     swept = list(agents.record["swept"])
     summary, ranks, pairs = (
@@ -41,8 +43,9 @@ def write(result: RecoveryResult, model: Model) -> str:
         if along and len(correlated := result.summary.dropna(subset="spearman")):
             others = [name for name in swept if name != along]
             figures["sweep"] = recovery_figures.sweep(correlated, along, others, _WELL)
-        images = {name: embed(figure) for name, figure in figures.items()}
-    return render(
+        for name, figure in figures.items():
+            page.add(name, figure)
+    return page.render(
         "recover.html",
         run=result.run,
         model=model,
@@ -57,7 +60,6 @@ def write(result: RecoveryResult, model: Model) -> str:
         statuses=result.statuses.groupby("status")["agents"].sum().to_dict(),
         trade_offs=_strong_trade_offs(pairs),
         too_quiet=_is_too_quiet(agents),
-        figures=images,
         **_calibration(summary),
     )
 

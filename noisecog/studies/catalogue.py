@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
-from noisecog.report.drawing import embed, styled
-from noisecog.report.page import render
-from noisecog.studies import sanborn_2025
+from noisecog.report.drawing import styled
+from noisecog.report.page import Files, Page
+from noisecog.studies import piray_daw_2021, sanborn_2025
 from noisecog.studies.study import SURE, Finding, Part, Study
 from noisecog.workflows.results import Reproduction, describe_run
 
-STUDIES: dict[str, Study] = {study.name: study for study in (sanborn_2025.STUDY,)}
+_ALL = (piray_daw_2021.STUDY, sanborn_2025.STUDY)
+STUDIES: dict[str, Study] = {study.name: study for study in _ALL}
 
 
 class _Section(NamedTuple):
@@ -23,24 +24,24 @@ class _Section(NamedTuple):
     title: str
     credit: str
     findings: list[Finding]
-    image: str | None
+    image: str
 
 
-def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reproduction, str]:
+def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reproduction, Files]:
     """One study or all, and the report. Parts whose data are absent are left out, and named."""
     if name is not None and name not in STUDIES:
         raise unknown("study", name, STUDIES)
     parts = [(x, part) for x in STUDIES.values() if name in (None, x.name) for part in x.parts]
-    files = {part.data.path: part.data for _, part in parts if part.data}
+    needed = {part.data.path: part.data for _, part in parts if part.data}
     tables = {
         path: read_table(folder / path, file.columns, [], {})
-        for path, file in files.items()
+        for path, file in needed.items()
         if folder and (folder / path).exists()
     }
-    if folder and files and not tables:
-        raise InputError(f"{folder}: has none of the data files, such as {next(iter(files))}.")
+    if folder and needed and not tables:
+        raise InputError(f"{folder}: has none of the data files, such as {next(iter(needed))}.")
 
-    sections, notes = [], []
+    page, sections, notes = Page(), [], []
     announce("Findings", planned=len(parts))
     for study, part in parts:
         if part.data and part.data.path not in tables:
@@ -48,7 +49,9 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
         else:
             with styled():
                 findings, figure = _run(part, seed, tables[part.data.path] if part.data else None)
-                image = embed(figure) if figure else None
+                image = f"{study.name}-{study.parts.index(part) + 1}"
+                if figure:
+                    page.add(image, figure)
             credit = part.data.credit if part.data else ""
             sections.append(_Section(study, part.title, credit, findings, image))
         announce("Findings", finished=1)
@@ -58,8 +61,8 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     inputs = [source for table in tables.values() for source in table.inputs]
     options = {"study": name, "seed": seed}
     run = describe_run("reproduce", options, **options, inputs=inputs, notes=notes)
-    page = render("reproduce.html", run=run, sections=sections, findings=found, sure=SURE)
-    return Reproduction(found, run=run), page
+    files = page.render("reproduce.html", run=run, sections=sections, findings=found, sure=SURE)
+    return Reproduction(found, run=run), files
 
 
 def _run(part: Part, seed: int, table: Table | None) -> tuple[list[Finding], Figure | None]:

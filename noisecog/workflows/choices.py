@@ -45,6 +45,7 @@ class Choices:
         given = self.settings | self.task_settings | self.fixed
         return {
             "model": self.model.name,
+            **({"model checksum": self.model.checksum} if self.model.checksum else {}),
             "seed": self.seed,
             **({"preset": self.preset.name} if self.preset else {}),
             **{name: np.asarray(x).tolist() for name, x in given.items()},
@@ -59,7 +60,7 @@ class Choices:
         """Fill in the defaults that follow the data, and move to standard units."""
         model = self.model
         settings = _with_defaults(model.settings, self.settings, rows)
-        fixed = self._default_values(rows, settings) | self.fixed
+        fixed = self.fixed | self._default_values(rows, settings)
         sizes = {
             f"most_{p.name}": self._most(p, fixed, settings) for p in model.parameters if p.is_size
         }
@@ -89,6 +90,8 @@ class Choices:
         defaults: dict[str, Any] = {}
         for p in self.model.parameters:
             is_given = p.name in self.fixed or p.name in self.priors
+            if not p.applies(settings) and self.preset and p.name in self.preset.values:
+                is_given = self.fixed.get(p.name) != self.preset.values[p.name]
             if is_given and not p.applies(settings):
                 raise InputError(f"{p.name} has no effect with these settings: {p.doc}.")
             if not p.applies(settings) and p.default is None:
@@ -147,6 +150,12 @@ class Setup:
                 else x
                 for name, x in columns.items()
             }
+
+    def trials(self, columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """What a fit reads of these columns, in standard units."""
+        model = self.problem.model
+        names = [*(column.name for column in (*model.inputs, *model.responses)), "present"]
+        return self.standardize({name: columns[name] for name in names})
 
     def restore(self, columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """A model's output in float64 and the data's units. Fixed values are exactly as given."""

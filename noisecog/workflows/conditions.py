@@ -2,21 +2,19 @@
 
 import itertools
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpyro.distributions import Distribution
 
 from noisecog.core import noise
 from noisecog.core.errors import InputError, unknown
-from noisecog.core.model import Model
-from noisecog.core.priors import describe_prior
 from noisecog.core.trials import Rows
 from noisecog.workflows import design as designs
-from noisecog.workflows.choices import Choices, Setup, choose, declared_names
+from noisecog.workflows.candidates import Candidate, check_common, describe, split_list
+from noisecog.workflows.choices import Choices, Setup, declared_names
+from noisecog.workflows.comparison import check_comparable
 from noisecog.workflows.design import Design
 from noisecog.workflows.estimation import check_fittable
 from noisecog.workflows.people import People
@@ -31,10 +29,12 @@ class Condition:
 
     Attributes:
         swept: The values that set this condition apart.
+        pair: With several models, the labels of the `simulated` and the `fitted` one.
         people: The parameters that agents copy, in turn, from real people.
     """
 
     swept: dict[str, Any]
+    pair: dict[str, str]
     design: Design
     simulated: Setup
     fitted: Setup
@@ -48,6 +48,7 @@ class Condition:
         blocks, trials = self.design.source_rows.shape[1:]
         return {
             "swept": self.swept,
+            **({"pair": self.pair} if self.pair else {}),
             "blocks": blocks,
             "trials": trials,
             "task": self.design.task,
@@ -62,12 +63,13 @@ class Study:
     """What the user asked for. Here a parameter takes a value or a distribution.
 
     Attributes:
+        models: Those that are simulated. Each is fitted with each of `fit_models`.
         values: With `priors`, what holds for both the agents and the fit.
         sweep: Lists of values by name. A name may begin with `simulate_with.` or `fit_with.`.
     """
 
-    model: Model
-    fit_model: Model
+    models: Sequence[Candidate]
+    fit_models: Sequence[Candidate]
     seed: int
     preset: str | None
     values: Mapping[str, Any]
@@ -78,42 +80,46 @@ class Study:
 
     def conditions(self, design: Design | None, people: People | None) -> list[Condition]:
         """Every combination of the swept values. The last name changes fastest."""
-        self._check_models()
         axes = _read_sweep(self.sweep)
         if (count := math.prod(map(len, axes.values()))) > MOST_CONDITIONS:
             raise InputError(f"The sweep has {count:,} conditions; the limit is {MOST_CONDITIONS}.")
         combinations = [dict(zip(axes, x, strict=True)) for x in itertools.product(*axes.values())]
-        chosen = [self._choose(swept, people) for swept in combinations]
         labels = {name: _labels([swept[name] for swept in combinations]) for name in axes}
+        # The fitted model changes slowest, so that its bank serves every simulated one in turn.
+        cells = list(itertools.product(range(count), self.fit_models, self.models))
+        chosen = [
+            self._choose(combinations[index], made, fit, people) for index, fit, made in cells
+        ]
         tasks = [designs.choose(simulated, design) for simulated, _, _ in chosen]
         # Defaults that followed each condition's own data would make other agents of the same.
         rows = max(tasks, key=lambda task: task.source_rows[0].size).rows()
-        return [
-            _resolve({name: x[index] for name, x in labels.items()}, *sides, task, rows, people)
-            for index, (sides, task) in enumerate(zip(chosen, tasks, strict=True))
-        ]
+        conditions = []
+        for (index, fit, made), sides, task in zip(cells, chosen, tasks, strict=True):
+            swept = {name: x[index] for name, x in labels.items()}
+            pair = {"simulated": made.label, "fitted": fit.label} if self.has_rivals else {}
+            conditions.append(_resolve(swept, pair, *sides, task, rows, people))
+        for _, rivals in itertools.groupby(conditions, lambda x: x.swept):
+            check_comparable({x.pair["fitted"]: x.fitted for x in rivals if x.pair})
+        return conditions
 
-    def _check_models(self) -> None:
-        models = self.model, self.fit_model
-        presets = {preset.name: None for model in models for preset in model.presets}
-        if self.preset is not None and self.preset not in presets:
-            raise unknown(f"{self.fit_model.name} preset", self.preset, presets)
-        for name in self.values.keys() & self.priors.keys():
-            raise InputError(f"{name} cannot both be held fixed and have a prior.")
-        parameters = {p.name: None for model in models for p in model.parameters}
-        for name, prior in self.priors.items():
-            if name not in parameters:
-                raise unknown(f"{self.model.name} parameter", name, parameters)
-            if not _is_distribution(prior):
-                raise InputError(f"Prior for {name}: write it as uniform(0, 1), not {prior!r}.")
-        made, read = ([c.name for c in (*x.inputs, *x.responses)] for x in models)
-        if absent := [name for name in read if name not in made]:
-            raise InputError(
-                f"{self.fit_model.name} needs {', '.join(absent)}, which {self.model.name} lacks."
+    @property
+    def has_rivals(self) -> bool:
+        return len(self.fit_models) > 1
+
+    def _check_models(self, values: Mapping[str, Any]) -> None:
+        models = [candidate.model for candidate in (*self.models, *self.fit_models)]
+        check_common(models, values, self.priors, self.preset, with_task=True)
+        for simulated, fitted in itertools.product(self.models, self.fit_models):
+            made, read = (
+                [c.name for c in (*x.model.inputs, *x.model.responses)] for x in (simulated, fitted)
             )
+            if absent := [name for name in read if name not in made]:
+                raise InputError(
+                    f"{fitted.label} needs {', '.join(absent)}, which {simulated.label} lacks."
+                )
 
     def _choose(
-        self, swept: Mapping[str, Any], people: People | None
+        self, swept: Mapping[str, Any], made: Candidate, fit: Candidate, people: People | None
     ) -> tuple[Choices, Choices, list[str]]:
         """Both sides' choices, and the parameters that real people supply."""
         given = {"": self.values, "simulate_with": self.simulate_with, "fit_with": self.fit_with}
@@ -128,9 +134,10 @@ class Study:
                 )
             layers[side][name] = value
         common, simulated, fitted = layers.values()
-        known = declared_names(self.model, with_task=True) + declared_names(self.fit_model)
-        for name in common.keys() - known:
-            raise unknown(f"{self.model.name} setting or parameter", name, dict.fromkeys(known))
+        self._check_models(common)
+        if self.has_rivals:
+            simulated = self._concerning(made, simulated, self.models)
+            fitted = self._concerning(fit, fitted, self.fit_models)
 
         lent = [x for x in people.params if x not in common | simulated] if people else []
         drawn = {name: x for name, x in self.priors.items() if name not in lent}
@@ -138,42 +145,33 @@ class Study:
         fittable = {k: x for k, x in common.items() if k != noise.SD.name or not _is_zero(x)}
         settings, procedure = (people.settings, people.procedure) if people else ({}, {})
         # People keep the settings under which their estimates hold, even under a preset.
-        agents = self._side(self.model, {}, settings | drawn | common, simulated, lent, True)
-        fit = self._side(self.fit_model, settings | procedure, {**self.priors, **fittable}, fitted)
-        check_fittable(fit)
-        return agents, fit, lent
-
-    def _side(
-        self,
-        model: Model,
-        inherited: dict[str, Any],
-        common: dict[str, Any],
-        own: dict[str, Any],
-        free: Iterable[str] = (),
-        with_task: bool = False,
-    ) -> Choices:
-        """Later sources override earlier ones, and the preset comes after `inherited`."""
-        presets = {preset.name: preset.values for preset in model.presets}
-        preset = own.pop("preset", self.preset if self.preset in presets else None)
-        preset = None if describe(preset).lower() == "none" else str(preset)
-        kept = {k: x for k, x in inherited.items() if k not in presets.get(preset or "", {})}
-        known = declared_names(model, with_task)
-        values = {name: x for name, x in (kept | common).items() if name in known} | own
-        names = [p.name for p in model.parameters if _is_distribution(values.get(p.name))]
-        priors = {name: values.pop(name) for name in names}
-        return choose(
-            model,
-            values,
-            seed=self.seed,
-            preset=preset,
-            priors=priors,
-            with_task=with_task,
-            free=free,
+        options: dict[str, Any] = {"seed": self.seed, "preset": self.preset}
+        agents = made.choose(
+            settings | drawn | common, overrides=simulated, free=lent, with_task=True, **options
         )
+        estimator = fit.choose(
+            {**self.priors, **fittable},
+            inherited=settings | procedure,
+            overrides=fitted,
+            for_evidence=self.has_rivals,
+            **options,
+        )
+        check_fittable(estimator)
+        return agents, estimator, lent
+
+    @staticmethod
+    def _concerning(
+        candidate: Candidate, values: dict[str, Any], rivals: Sequence[Candidate]
+    ) -> dict[str, Any]:
+        """Without what only its rivals declare."""
+        theirs = {name for x in rivals for name in declared_names(x.model, with_task=True)}
+        theirs -= {*declared_names(candidate.model, with_task=True)}
+        return {name: value for name, value in values.items() if name not in theirs}
 
 
 def _resolve(
     swept: dict[str, Any],
+    pair: dict[str, str],
     simulated: Choices,
     fitted: Choices,
     lent: list[str],
@@ -187,7 +185,7 @@ def _resolve(
     if not setups[1].problem.free:
         raise InputError("Every parameter is held fixed in the fit, so none can be recovered.")
     copied = people.lend(setups[0], rows, lent) if people else {}
-    return Condition(swept, design, *setups, copied)
+    return Condition(swept, pair, design, *setups, copied)
 
 
 def _read_sweep(sweep: Mapping[str, Any], side: str = "") -> dict[str, list[Any]]:
@@ -201,8 +199,8 @@ def _read_sweep(sweep: Mapping[str, Any], side: str = "") -> dict[str, list[Any]
         prefix, dot, rest = f"{side}{name}".rpartition(".")
         if dot and (prefix := prefix.replace("-", "_")) not in _SIDES:
             raise unknown("side of a sweep", prefix, _SIDES)
-        if isinstance(values, str):  # Commas inside brackets belong to one value.
-            values = [x.strip() for x in re.split(r",(?![^(\[]*[)\]])", values)]
+        if isinstance(values, str):
+            values = split_list(values)
         values = list(values) if isinstance(values, Iterable) else [values]
         if not values or len(set(_labels(values))) < len(values):
             raise InputError(f"The sweep of {rest} needs a list of different values.")
@@ -217,18 +215,6 @@ def _labels(values: list[Any]) -> list[Any]:
     except (TypeError, ValueError):
         return [describe(value) for value in values]
     return [int(x) for x in numbers] if all(x.is_integer() for x in numbers) else numbers
-
-
-def describe(value: Any) -> str:
-    """A value or a distribution, as text."""
-    if _is_distribution(value):
-        return describe_prior(value)
-    return "none" if value is None else str(value)
-
-
-def _is_distribution(value: Any) -> bool:
-    is_call = isinstance(value, str) and re.match(r"\s*[\w-]+\s*\(", value)
-    return isinstance(value, Distribution) or bool(is_call)
 
 
 def _is_zero(value: Any) -> bool:

@@ -15,7 +15,7 @@ from noisecog.core.values import Number
 from noisecog.engine.batch import breadth, floor_power_of_two, lanes, map_chunks
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
-from noisecog.inference.fitter import Fitter
+from noisecog.inference.fitter import Estimates, Fitter
 from noisecog.inference.summary import Case
 from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.simulation import as_columns
@@ -28,12 +28,12 @@ class Estimated(NamedTuple):
     """A batch of participants' results.
 
     Attributes:
-        params: The estimates, in standard units.
+        estimates: In standard units.
         columns: Estimates, intervals, ranks and evidence, in the data's units.
         counts: The trials that were scored.
     """
 
-    params: Params
+    estimates: Estimates
     columns: dict[str, np.ndarray]
     counts: np.ndarray
     status: np.ndarray
@@ -69,10 +69,18 @@ def piece_size(fitter: Fitter, shape: tuple[int, ...]) -> int:
     return max(size // (4 if fitter.finds_mode and fitter.group.shared else 1), 8) * breadth()
 
 
-def estimate(setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Params) -> Estimated:
+def with_responses(setup: Setup, trials: Trials, kept: np.ndarray) -> Trials:
+    """The same trials, as if only those `kept` had been answered."""
+    responses = (column.name for column in setup.problem.model.responses)
+    return {**trials, **{name: np.where(kept, trials[name], np.nan) for name in responses}}
+
+
+def estimate(
+    setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Params, with_mode: bool = True
+) -> Estimated:
     """Fit participants. Their trials, and any truth to be ranked, are in standard units."""
     model = setup.problem.model
-    estimates = fitter(Case(trials, keys_for(setup.choices.seed, "fit", names), truth))
+    estimates = fitter(Case(trials, keys_for(setup.choices.seed, "fit", names), truth), with_mode)
     size = lanes(trials["present"][0].size)
     counts = map_chunks(_count, setup.problem, trials, size=size, label="Counting responses")
     status = estimates.status().astype(object)
@@ -87,7 +95,10 @@ def estimate(setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Pa
         kinds |= {"_low": posterior.low, "_high": posterior.high}
         quality["log_evidence"] = in_data_units(setup, posterior.quality.log_evidence, counts)
         quality["effective_draws"] = np.asarray(posterior.quality.effective_draws, np.float64)
-    if mode is not None:
+    if posterior is not None and fitter.flat_mode:
+        peak = posterior.peak if mode is None else np.fmax(posterior.peak, mode.log_posterior)
+        quality["max_log_likelihood"] = in_data_units(setup, peak, counts)
+    elif mode is not None:
         kinds["_mode"] = mode.params
         quality["log_posterior"] = in_data_units(setup, mode.log_posterior, counts)
     tables = {
@@ -97,13 +108,15 @@ def estimate(setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Pa
     if posterior is not None:
         ranks = {name: np.clip(x, 0, 1, dtype=np.float64) for name, x in posterior.rank.items()}
         tables["_rank"] = as_columns(ranks)
+        shares = {name: np.asarray(x, np.float64) for name, x in posterior.randomness.items()}
+        tables["_randomness"] = as_columns(shares)
     columns = {
         name + suffix: table[name]
         for name in tables[""]
         for suffix, table in tables.items()
         if name in table
     }
-    return Estimated(estimates.params, columns | quality, counts, status)
+    return Estimated(estimates, columns | quality, counts, status)
 
 
 def in_data_units(setup: Setup, log_density: Any, counts: np.ndarray) -> np.ndarray:

@@ -6,19 +6,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from jax import Array
 
-from noisecog.core.errors import InputError
-from noisecog.core.problem import Problem
-from noisecog.core.trials import Params, Trials
-from noisecog.data.layout import Cohort, Layout, lay_out
-from noisecog.data.table import Data, free_name, read_table
-from noisecog.engine.batch import chunk_size, lanes, map_chunks, take, vectorize
-from noisecog.engine.compiler import compiled
+from noisecog.data.layout import Cohort, Layout
+from noisecog.data.table import Data, free_name
+from noisecog.engine.batch import take
 from noisecog.inference import bank
 from noisecog.inference.fitter import Fitter
 from noisecog.inference.target import make_target
+from noisecog.workflows import dataset
 from noisecog.workflows.choices import Choices, Setup
+from noisecog.workflows.description import describe
 from noisecog.workflows.estimation import check_fittable, estimate, in_data_units, piece_size
 from noisecog.workflows.jobs import Job, Stretch
 from noisecog.workflows.pieces import Pieces, Plan
@@ -30,35 +27,24 @@ def prepare(choices: Choices, data: Data, columns: Mapping[str, str]) -> Job:
     """Read and check the data. From here on, one participant's trouble becomes a status."""
     model = choices.model
     check_fittable(choices)
-    declared = (*model.inputs, *model.responses)
-    table = read_table(data, ["participant", "trial", *declared], ["block"], columns)
-    layout = lay_out(table, [column.name for column in declared])
-    numbered = [
-        f"Estimates for each {column.name} are numbered: "
-        + ", ".join(f"{n} is {x}" for n, x in enumerate(table.labels[column.name], start=1))
-        + "."
-        for column in declared
-        if column.labels == ()
-    ]
-    try:
-        setup = choices.resolve(layout.rows)
-    except InputError as error:
-        raise InputError(f"{', '.join(s.name for s in table.sources)}: {error}") from None
-    setup.require_common_values()
+    found = dataset.read([model], data, columns)
+    table, layout, setup = found.table, found.layout, found.resolve(choices)
 
     signals = [column.name for column in model.signals]
     taken = [*table.frame, *signals]
     rows = table.frame.rename(columns={name: free_name(name, taken) for name in signals})
     run = describe_run(
         "fit",
-        choices.options() | {f"column {role}": header for role, header in columns.items()},
+        choices.options(),
         **setup.record(),
         columns=dict(columns),
         inputs=table.inputs,
         labels=table.labels,
-        notes=[*layout.notes, *numbered],
+        notes=found.notes,
     )
-    plan = Plan(run, len(layout.participants), "participants", FitResult.table_names())
+    plan = Plan(
+        run, len(layout.participants), "participants", FitResult.table_names(optional=False)
+    )
     return Job(plan, _Fit(setup, layout, rows).stretches())
 
 
@@ -91,14 +77,7 @@ class _Fit:
         trials = setup.standardize(take(cohort.trials, chosen))
         found = estimate(setup, fitter, names, trials, truth={})
 
-        footprint = setup.problem.footprint(trials)
-        log_likelihood, signals, derived = map_chunks(
-            _describe,
-            setup.problem,
-            (found.params, trials),
-            size=chunk_size(footprint, on_a_cpu=lanes(footprint)),
-            label="Computing signals",
-        )
+        log_likelihood, signals, derived = describe(setup.problem, found.estimates, trials)
         extra = as_columns(setup.restore({c.name: derived[c.name] for c in model.derived}))
         extra["log_likelihood"] = in_data_units(setup, log_likelihood, found.counts)
         participants = found.table(extra).set_axis(pd.Index(cohort.members[chosen]))
@@ -112,19 +91,3 @@ class _Fit:
         }
         rows = self.rows.take(source_rows[kept]).assign(**shown)
         return {"participants": participants, "trials": rows}
-
-
-@compiled
-def _describe(problem: Problem, items: tuple[Params, Trials]) -> tuple[Array, Trials, Params]:
-    model = problem.model
-
-    def one(item: tuple[Params, Trials]) -> tuple[Array, Trials, Params]:
-        params, trials = item
-        signals = problem.call(model.compute_signals, params, trials)
-        return (
-            problem.call(model.log_likelihood, params, trials).sum(),
-            signals,
-            model.derive(params, {**trials, **signals}, problem.settings),
-        )
-
-    return vectorize(one, items, problem.footprint(items[1]))

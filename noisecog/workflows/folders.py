@@ -27,7 +27,7 @@ from noisecog.data.writing import (
 from noisecog.workflows.pieces import unfinished_folders
 from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, Result
 
-REPORT = "report.html"
+REPORT, FIGURE = "report.html", "figure-"
 _SMALL = 100_000  # Rows. A larger table gets no CSV, and stays on disk until it is needed.
 _MOVING = "moving.json"  # The files that an interrupted `save` may have left without a run.json.
 
@@ -49,6 +49,7 @@ def check_destination(folder: Path, kind: type[Result], overwrite: bool) -> None
         )
     tables = [*kind.table_names(), *kind.large_names]
     names = {REPORT, *(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet"))}
+    names |= {x.name for x in folder.glob(f"{FIGURE}*") if x.suffix in (".svg", ".png")}
     for name in sorted(names - _own_files(folder)):
         if (folder / name).exists():
             raise InputError(
@@ -56,17 +57,17 @@ def check_destination(folder: Path, kind: type[Result], overwrite: bool) -> None
             )
 
 
-def save(result: Result, folder: Path, pages: Mapping[str, str], overwrite: bool) -> None:
+def save(result: Result, folder: Path, pages: Mapping[str, bytes], overwrite: bool) -> None:
     """Write a result and its pages. A folder with a run.json is always complete."""
     workroom = next(iter(unfinished_folders(folder)), None)
     with staged(folder, last=RUN, inside=workroom) as scratch:
-        for name in result.table_names():
-            write_csv(getattr(result, name), scratch / f"{name}.csv")
-            getattr(result, name).to_parquet(scratch / f"{name}.parquet", index=False)
+        for name, table in result.tables().items():
+            write_csv(table, scratch / f"{name}.csv")
+            table.to_parquet(scratch / f"{name}.parquet", index=False)
         for name, dataset in result.large.items():
             _write_large(dataset, scratch / name)
-        for name, text in pages.items():
-            (scratch / name).write_text(text, encoding="utf-8")
+        for name, content in pages.items():
+            (scratch / name).write_bytes(content)
         files = sorted(path.name for path in scratch.iterdir())
         write_json(result.run | {"files": files}, scratch / RUN)
 
@@ -85,12 +86,12 @@ def load(folder: str | os.PathLike[str]) -> Any:
     run = _read_run(folder)
     if run["format_version"] > FORMAT_VERSION or run["verb"] not in KINDS:
         raise InputError(f"{folder / RUN}: written by a newer noisecog. Upgrade to open it.")
-    kind, tables = KINDS[run["verb"]], []
+    kind, files, tables = KINDS[run["verb"]], run.pop("files", []), {}
     for name in kind.table_names():
-        with _reading(folder, name) as path:
-            tables.append(pd.read_parquet(path))
-    run.pop("files", None)
-    return kind(*tables, run=run, folder=folder, large=open_large(kind, folder))
+        if name in kind.table_names(optional=False) or f"{name}.parquet" in files:
+            with _reading(folder, name) as path:
+                tables[name] = pd.read_parquet(path)
+    return kind(**tables, run=run, folder=folder, large=open_large(kind, folder))
 
 
 def open_large(kind: type[Result], folder: Path) -> dict[str, pyarrow.dataset.Dataset]:

@@ -26,6 +26,7 @@ from noisecog.workflows.results import describe_run
 from noisecog.workflows.simulation import as_columns, play
 
 MOST_AGENTS = 100_000_000
+_KEPT_BANKS = 2
 
 
 def prepare(
@@ -38,8 +39,11 @@ def prepare(
 ) -> Job:
     """Check the whole study. Its items are the agents of each condition in turn."""
     count = read_value("agents", Count(1, MOST_AGENTS), agents)
-    people = None if agents_from is None else read_people(agents_from, study.model, study.seed)
-    design = designs.read(study.model, data, columns)
+    if study.has_rivals and agents_from is not None:
+        raise InputError("--agents-from gives agents of one model, so name only that one.")
+    model = study.models[0].model
+    people = None if agents_from is None else read_people(agents_from, model, study.seed)
+    design = designs.read(model, data, columns)
     conditions = study.conditions(design, people)
     if (total := count * len(conditions)) > MOST_AGENTS:
         raise InputError(f"The sweep has {total:,} agents in all; the limit is {MOST_AGENTS:,}.")
@@ -47,8 +51,8 @@ def prepare(
     options = {"agents": count, "modes": modes, **_options(conditions)}
     run = describe_run(
         "recover",
-        options | {f"column {role}": header for role, header in columns.items()},
-        model=study.fit_model.name,
+        options,
+        model=", ".join(candidate.model.name for candidate in study.fit_models),
         seed=conditions[0].fitted.choices.seed,
         agents=count,
         conditions=[condition.record() for condition in conditions],
@@ -56,12 +60,27 @@ def prepare(
         inputs=[*(design.inputs if design else ()), *([people.record()] if people else ())],
         notes=[*(design.notes if design else ()), *(people.notes if people else ())],
     )
-    stretches = (
-        stretch
-        for number, condition in enumerate(conditions, start=1)
-        for stretch in _stretches(condition, number, count, modes)
-    )
-    return Job(Plan(run, total, "agents", ["agents"]), stretches, recovery_summary.so_far)
+    fitters: dict[Any, list[Fitter]] = {}
+
+    def stretches() -> Iterator[Stretch]:
+        for number, condition in enumerate(conditions, start=1):
+            key = (
+                (condition.pair["fitted"], *condition.swept.values()) if condition.pair else number
+            )
+            # Rivals' agents share one model's fitters, unless their own options change the task.
+            key = key, repr(condition.design.task), condition.design.source_rows.shape
+            if key not in fitters:
+                fitters.clear()
+                fitters[key] = _fitters(condition, count, modes)
+            for fitter in fitters[key]:
+                piece = piece_size(fitter, condition.design.source_rows.shape[1:])
+                yield Stretch(
+                    fitter.group.size, piece, partial(_compute, condition, number, fitter)
+                )
+                if not condition.pair or len(fitters[key]) > _KEPT_BANKS:
+                    fitter.release()
+
+    return Job(Plan(run, total, "agents", ["agents"]), stretches(), recovery_summary.so_far)
 
 
 def _options(conditions: list[Condition]) -> dict[str, Any]:
@@ -78,28 +97,28 @@ def _options(conditions: list[Condition]) -> dict[str, Any]:
     return {name: x[0] if x.count(x[0]) == len(x) else x for name, x in lists.items()}
 
 
-def _stretches(condition: Condition, number: int, count: int, modes: bool) -> Iterator[Stretch]:
+def _fitters(condition: Condition, count: int, modes: bool) -> list[Fitter]:
     setup, design = condition.fitted, condition.design
     target, sequences = make_target(setup.problem), len(design.source_rows)
     if design.is_sample:
-        sequences, groups = 1, iter([bank.Group(np.zeros(1, int), count)])
+        groups = iter([bank.Group(np.zeros(1, int), count)])
     else:
         answered = np.where(design.trials["present"], 0.0, np.nan)
         responses = {column.name: answered for column in setup.problem.model.responses}
         copies = count // sequences + (np.arange(sequences) < count % sequences)
-        groups = bank.groups(target, _as_fitted(condition, design.trials | responses), copies)
+        groups = bank.groups(target, setup.trials(design.trials | responses), copies)
+    return [Fitter(target, setup.choices.estimator, group, with_mode=modes) for group in groups]
 
-    def compute(fitter: Fitter, places: np.ndarray) -> dict[str, pd.DataFrame]:
-        # Agents take the design's sequences in turn, and this group has only some of those.
-        turn, member = np.divmod(places, len(fitter.group.members))
-        table = _recover(condition, fitter, 1 + turn * sequences + fitter.group.members[member])
-        table.insert(0, "condition", number)
-        return {"agents": table}
 
-    for group in groups:
-        fitter = Fitter(target, setup.choices.estimator, group, with_mode=modes)
-        piece = piece_size(fitter, design.source_rows.shape[1:])
-        yield Stretch(group.size, piece, partial(compute, fitter))
+def _compute(
+    condition: Condition, number: int, fitter: Fitter, places: np.ndarray
+) -> dict[str, pd.DataFrame]:
+    sequences = 1 if condition.design.is_sample else len(condition.design.source_rows)
+    # Agents take the design's sequences in turn, and this group has only some of those.
+    turn, member = np.divmod(places, len(fitter.group.members))
+    table = _recover(condition, fitter, 1 + turn * sequences + fitter.group.members[member])
+    labels = pd.DataFrame({"condition": number, **condition.pair}, table.index)
+    return {"agents": pd.concat([labels, table], axis=1)}
 
 
 def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.DataFrame:
@@ -109,7 +128,7 @@ def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.Dat
     played = play(simulated, design, agents, people, with_signals=False)
 
     present = design.trials["present"][design.turns(agents)]
-    trials = _as_fitted(condition, played.columns | {"present": present})
+    trials = fitted.trials(played.columns | {"present": present})
     known = played.params
     if simulated.problem.model.predict and simulated.choices.fixed.get(noise.SD.name) == 0:
         # Without noise there is nothing of it to recover.
@@ -119,12 +138,13 @@ def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.Dat
         for p in fitted.problem.free
         if p.name in known and known[p.name].shape[1:] == fitted.problem.shape(p)
     }
+    if is_rival := len({*condition.pair.values()}) > 1:
+        # Zeros, not nothing, so that the program for the model's own agents serves again.
+        truth = {
+            p.name: np.zeros((len(agents), *fitted.problem.shape(p))) for p in fitted.problem.free
+        }
     found = estimate(fitted, fitter, agents, trials, fitted.standardize(truth)).table({})
+    if is_rival:  # A rival's parameters have no true values.
+        found, known = found[["log_evidence", "effective_draws", "n_trials", "status"]], {}
     true = {f"{name}_true": x for name, x in as_columns(known).items()}
     return pd.concat([pd.DataFrame({"agent": agents, **true}), found], axis=1)
-
-
-def _as_fitted(condition: Condition, columns: dict[str, np.ndarray]) -> dict[str, Any]:
-    model = condition.fitted.problem.model
-    names = [*(column.name for column in (*model.inputs, *model.responses)), "present"]
-    return condition.fitted.standardize({name: columns[name] for name in names})

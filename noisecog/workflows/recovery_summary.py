@@ -11,6 +11,7 @@ import pyarrow.dataset
 
 from noisecog.statistics import recovery as statistics
 from noisecog.statistics.recovery import RANK_BINS, Measure, rank, spearman
+from noisecog.workflows import confusion
 from noisecog.workflows.pieces import Pieces
 from noisecog.workflows.results import RecoveryResult
 from noisecog.workflows.simulation import column_names
@@ -26,13 +27,18 @@ Row = dict[str, Any]
 def finish(pieces: Pieces) -> RecoveryResult:
     """All tables of a study."""
     parts = _parts(pieces)
-    tables = (_stack(parts, rows) for rows in (_summary, _ranks, _trade_offs, _statuses))
+    tables = [_stack(_own(parts), rows) for rows in (_summary, _ranks, _trade_offs)]
+    tables.append(_stack(parts, _statuses))
+    if "pair" in parts[0].record:
+        tables.append(
+            confusion.tabulate([(x.record, x.read(["agent", "log_evidence"])) for x in parts])
+        )
     return RecoveryResult(*tables, run=pieces.plan.run, large={"agents": parts[0].dataset})
 
 
 def so_far(pieces: Pieces) -> pd.DataFrame:
     """The summary of the agents that are done."""
-    return _stack(_parts(pieces), _summary)
+    return _stack(_own(_parts(pieces)), _summary)
 
 
 @dataclass(frozen=True)
@@ -67,11 +73,18 @@ def _parts(pieces: Pieces) -> list[Agents]:
     return [Agents(dataset, number, record) for number, record in enumerate(records, start=1)]
 
 
+def _own(parts: list[Agents]) -> list[Agents]:
+    """Among several models, the conditions in which one is fitted to its own agents."""
+    return [part for part in parts if len({*part.record.get("pair", {}).values()}) < 2]
+
+
 def _stack(parts: list[Agents], rows: Callable[[Agents], pd.DataFrame]) -> pd.DataFrame:
     """A sweep's rows begin with their condition."""
     tables = []
     for part in parts:
         table, swept = rows(part), part.record["swept"]
+        if "pair" in part.record:
+            swept = {"model": part.record["pair"]["fitted"], **swept}
         labels = pd.DataFrame({"condition": part.number, **swept} if swept else {}, table.index)
         tables.append(pd.concat([labels, table], axis=1))
     return pd.concat([x for x in tables if len(x)] or tables[:1], ignore_index=True)

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -38,8 +38,15 @@ class Result:
     large: Mapping[str, pyarrow.dataset.Dataset] = field(default_factory=dict, kw_only=True)
 
     @classmethod
-    def table_names(cls) -> list[str]:
-        return [item.name for item in fields(cls) if not item.kw_only]
+    def table_names(cls, optional: bool = True) -> list[str]:
+        """A table that only some runs have is None in the others."""
+        tables = (item for item in fields(cls) if not item.kw_only)
+        return [item.name for item in tables if optional or item.default is MISSING]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Those that this run has, by name, except for the large ones."""
+        found = {name: getattr(self, name) for name in self.table_names()}
+        return {name: table for name, table in found.items() if table is not None}
 
     def _read_large(self, name: str) -> pd.DataFrame:
         if self.folder and isinstance(self.large[name], pyarrow.dataset.FileSystemDataset):
@@ -81,6 +88,7 @@ class RecoveryResult(Result):
         ranks: The histogram of each parameter's calibration ranks.
         trade_offs: How the errors of two parameters go together.
         statuses: How many agents got each status.
+        confusion: With several models, the share of each one's agents that each one wins.
     """
 
     verb = "recover"
@@ -89,6 +97,7 @@ class RecoveryResult(Result):
     ranks: pd.DataFrame
     trade_offs: pd.DataFrame
     statuses: pd.DataFrame
+    confusion: pd.DataFrame | None = None
 
     @cached_property
     def agents(self) -> pd.DataFrame:
@@ -97,6 +106,27 @@ class RecoveryResult(Result):
 
     def __repr__(self) -> str:
         return f"<RecoveryResult: {self.run['model']}, {self.statuses['agents'].sum():,} agents>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """What `compare` found.
+
+    Attributes:
+        models: One row each: frequency, protected exceedance probability, and totals.
+        participants: One row each: the model with the best evidence, and a status.
+        evidence: One row per participant and model: log evidence, BIC, held-out prediction.
+        pairs: For each two models, which is more frequent, and whether they can be told apart.
+    """
+
+    verb = "compare"
+    models: pd.DataFrame
+    participants: pd.DataFrame
+    evidence: pd.DataFrame
+    pairs: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {len(self.models)} models, {len(self.participants)} participants>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +178,7 @@ class FinishedShard:
 
 
 KINDS: dict[str, type[Result]] = {
-    kind.verb: kind for kind in (FitResult, RecoveryResult, Diagnosis, Reproduction)
+    kind.verb: kind for kind in (FitResult, RecoveryResult, Comparison, Diagnosis, Reproduction)
 }
 
 
@@ -163,11 +193,12 @@ def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[
     software = {f"version of {name}": versions[name] for name in ("noisecog", "jax")}
     checksums = [source["sha256"] for source in details["inputs"]]
     device = devices()[0]
+    columns = {f"column {role}": header for role, header in details.get("columns", {}).items()}
     record = {
         "format_version": FORMAT_VERSION,
         "verb": verb,
         **details,
-        "options": {"command": verb, **options, "input checksums": checksums}
+        "options": {"command": verb, **options, **columns, "input checksums": checksums}
         | software
         | arithmetic,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
+from noisecog.core import noise
 from noisecog.core.declarations import Parameter
 from noisecog.core.errors import InputError
 from noisecog.core.problem import Problem
@@ -26,6 +28,7 @@ from noisecog.engine.batch import (
     floor_power_of_two,
     lanes,
     map_chunks,
+    put,
     take,
     vectorize,
 )
@@ -39,6 +42,7 @@ from noisecog.workflows.design import Design
 MOST_NUMBERS = 500_000_000
 """In all the arrays of one simulation: 4 GB."""
 _PIECE_TRIALS = 2**22
+_REDRAWS = 100
 
 
 @dataclass(frozen=True)
@@ -137,14 +141,28 @@ def play(
         for p in model.parameters
         if p.name in problem.fixed
     } | dict(own_values or {})
-    items = keys_for(setup.choices.seed, "agent", agents), setup.standardize(fixed), inputs
-    params, made = map_chunks(
-        _player(with_signals),
-        replace(problem, fixed={}),
-        items,
-        size=_chunk_size(problem, inputs),
-        label="Simulating",
-    )
+    given = setup.standardize(fixed), inputs
+
+    def attempt(rows: Any, purpose: str) -> tuple[Params, Trials]:
+        items = keys_for(setup.choices.seed, purpose, agents[rows]), *take(given, rows)
+        program, size = _player(with_signals), _chunk_size(problem, inputs)
+        return map_chunks(program, replace(problem, fixed={}), items, size=size, label="Simulating")
+
+    params, made = attempt(slice(None), "agent")
+    # Some parameters break a learner. They have no likelihood, so no agent should have them.
+    can_vary = any(p.name not in fixed and p not in noise.PARAMETERS for p in model.parameters)
+    for redraw in range(_REDRAWS if model.predict else 0):
+        broken = np.flatnonzero((np.isnan(made["response"]) & inputs["present"]).any((1, 2)))
+        if not broken.size:
+            break
+        if not can_vary or redraw == _REDRAWS - 1:
+            warnings.warn(
+                f"{model.name} breaks down for {broken.size:,} agents with these parameters and "
+                "outcomes. Their responses are empty from there on.",
+                stacklevel=2,
+            )
+            break
+        put((params, made), broken, attempt(broken, f"agent, redraw {redraw}"))
 
     columns = _deal(design.trials, design, agents) | setup.restore(made)
     derived = {c.name: columns.pop(c.name) for c in model.derived if c.name in columns}
@@ -221,11 +239,14 @@ def _play(
     prior_keys, play_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
     params = jax.vmap(lambda key, x: replace(problem, fixed=dict(x)).sample(key))(prior_keys, fixed)
 
+    signals = {column.name for column in model.signals}
+
     def respond(item: tuple[Array, Params, Trials]) -> dict[str, Array]:
         made = model.simulate(*item, problem.settings)
-        if with_signals:
-            made |= model.compute_signals(*item[:2], {**item[2], **made}, problem.settings)
-        return made
+        if not with_signals:
+            return {name: x for name, x in made.items() if name not in signals}
+        # The compiler drops whatever the simulation has given already.
+        return model.compute_signals(*item[:2], {**item[2], **made}, problem.settings) | made
 
     agents, present = (play_keys, params, inputs), inputs["present"]
     made = (

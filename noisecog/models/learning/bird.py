@@ -12,7 +12,7 @@ from jax import Array
 from noisecog.core.declarations import Setting
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
-from noisecog.core.values import Choice, Count, Number, Several
+from noisecog.core.values import NON_NEGATIVE, Choice, Count, Several
 
 LEFT, START, RIGHT = 10.0, 50.0, 90.0
 
@@ -42,7 +42,7 @@ def _reflect(position: Array) -> Array:
     return RIGHT - jnp.abs((position - LEFT) % (2 * width) - width)
 
 
-_VARIANCES = Several(Number(low=0.0, closed=True))
+_VARIANCES = Several(NON_NEGATIVE)
 
 TASK = Task(
     "bird",

@@ -14,7 +14,6 @@ the cells sit at quantiles of a Beta distribution with some mean and dispersion.
 [60.0, 55.3, 55.8]
 """
 
-import math
 from typing import NamedTuple
 
 import jax
@@ -22,7 +21,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from noisecog.core.circle import mean_position
-from noisecog.core.declarations import Column, FromData, Panel, Parameter, Setting
+from noisecog.core.declarations import Column, Panel, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Preset
 from noisecog.core.priors import logit_normal
@@ -30,15 +29,10 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.core.units import Unit
 from noisecog.core.values import POSITIVE, Count, Number
-from noisecog.models.learning import kalman
+from noisecog.models.learning import declarations, kalman
 from noisecog.models.learning.beta_quantiles import beta_quantiles
-from noisecog.models.learning.learner import (
-    Signals,
-    initial_mean,
-    learner,
-    scan_block,
-    share_of_change,
-)
+from noisecog.models.learning.declarations import share_of_change
+from noisecog.models.learning.learner import Signals, initial_mean, learner, scan_block
 
 
 class Cells(NamedTuple):
@@ -156,11 +150,6 @@ PUBLISHED_SETTINGS = {
     "likelihood_floor": 2.0**-52,
 }
 
-_FLOOR = FromData(
-    "2⁻⁵² · 10 / √D",
-    lambda rows, settings: 2.0**-52 * 10 / math.sqrt(settings["mean_square_change"]),
-)
-
 MODEL = learner(
     track,
     name="cbf",
@@ -180,16 +169,8 @@ MODEL = learner(
         Setting(
             "variance_max", "High end of both axes", POSITIVE, share_of_change(0.7), Unit.VARIANCE
         ),
-        Setting(
-            "initial_variance",
-            "Uncertainty about the position at the start of a block",
-            POSITIVE,
-            share_of_change(0.8),
-            Unit.VARIANCE,
-        ),
-        Setting(
-            "likelihood_floor", "Added to each cell's likelihood", POSITIVE, _FLOOR, Unit.DENSITY
-        ),
+        declarations.initial_variance(),
+        declarations.LIKELIHOOD_FLOOR,
     ),
     check=_check,
     presets=(
@@ -201,17 +182,12 @@ MODEL = learner(
         ),
     ),
     signals=(
-        Column("volatility", "Volatility believed before the outcome", Unit.VARIANCE),
-        Column("stochasticity", "Stochasticity believed before the outcome", Unit.VARIANCE),
-        Column("learning_rate", "The cells' gains, weighted after the outcome"),
+        declarations.VOLATILITY,
+        declarations.STOCHASTICITY,
+        declarations.LEARNING_RATE,
         Column("likelihood_mean", "Mean of the cells' likelihoods", Unit.DENSITY),
         Column("likelihood_sd", "Their SD; low on an ambiguous trial", Unit.DENSITY),
     ),
-    derived=(Column("mean_learning_rate", "The learning rate, averaged over trials"),),
-    derive=lambda params, trials, _: {"mean_learning_rate": jnp.nanmean(trials["learning_rate"])},
-    panels=(
-        Panel("Believed volatility and stochasticity", ("volatility", "stochasticity")),
-        Panel("Learning rate", ("learning_rate",)),
-    ),
+    panels=(Panel("Believed volatility and stochasticity", ("volatility", "stochasticity")),),
     state_size=lambda settings: settings["grid_size"] ** 2,
 )

@@ -23,6 +23,11 @@ class Update(NamedTuple):
     gain: Array
 
 
+def belief_at(mean: Array, variance: Array | float) -> Belief:
+    """A first belief, of the type that later ones have."""
+    return Belief(jnp.asarray(mean, float), jnp.asarray(variance, float))
+
+
 def step(
     belief: Belief,
     outcome: Array,

@@ -5,6 +5,7 @@ it is shown. Response noise, missing data, circles, units and the task come from
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import jax
@@ -14,39 +15,59 @@ from jax import Array
 
 from noisecog.core import noise
 from noisecog.core.circle import wrap
-from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, FromData, Panel, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Derive, Model
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
-from noisecog.core.values import POSITIVE, Number, OrNone
+from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone
 from noisecog.models.learning import bird
 from noisecog.statistics.residuals import autocorrelation, kurtosis
 
 State = TypeVar("State")
 Signals = dict[str, Array]
-Track = Callable[[Params, Array, Settings], Signals]
-"""`track(params, outcomes, settings)` gives `prediction` and other signals for one block."""
+Track = Callable[..., Signals]
+"""`track(params, outcomes, settings)` gives `prediction` and other signals for one block.
+
+A rule that draws random numbers takes a key first.
+"""
 
 
 def learner(
     track: Track,
     *,
     parameters: tuple[Parameter, ...],
+    per_block: bool = False,
+    is_random: bool = False,
     settings: tuple[Setting, ...] = (),
     signals: tuple[Column, ...] = (),
     derived: tuple[Column, ...] = (),
     derive: Derive = lambda params, trials, settings: {},
+    panels: tuple[Panel, ...] = (),
     **declarations: Any,
 ) -> Model:
     """The model whose responses are the shared noise around `track`'s predictions.
 
-    The arguments are the rule's own; any other field of `Model` passes through.
+    The arguments are the rule's own; any other field of `Model` passes through. `per_block` adds
+    the setting of that name, with which each block has its own values of the rule's parameters.
     """
+    # Fitting and reports make more of a learning rate, if the rule gives one.
+    has_rate = any(signal.name == "learning_rate" for signal in signals)
+    adds_mean = has_rate and _MEAN_RATE.name not in [column.name for column in derived]
+    if has_rate and not any("learning_rate" in panel.signals for panel in panels):
+        panels = (*panels, Panel("Learning rate", ("learning_rate",)))
 
     def compute_signals(key: Array, params: Params, trials: Trials, settings: Settings) -> Signals:
-        return jax.vmap(lambda outcomes: track(params, outcomes, settings))(trials["outcome"])
+        def one_block(block: Array, outcomes: Array) -> Signals:
+            own = dict(params)
+            if per_block and settings.get("per_block") == "yes":
+                own |= {p.name: jnp.take(own[p.name], block, mode="clip") for p in parameters}
+            keys = [jax.random.fold_in(key, block)] if is_random else []
+            found = track(*keys, own, outcomes, settings)
+            return found | {"prediction": wrap(found["prediction"], settings.get("period"))}
+
+        return jax.vmap(one_block)(jnp.arange(len(trials["outcome"])), trials["outcome"])
 
     def predict(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
         # The compiler drops the signals that nobody reads.
@@ -54,36 +75,41 @@ def learner(
 
     def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
         prediction = predict(key, params, trials, settings)
-        return noise.log_likelihood(prediction, params, trials, settings)
+        terms = noise.log_likelihood(prediction, params, trials, settings)
+        return jnp.where(jnp.isnan(terms), -jnp.inf, terms)
 
     def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> Signals:
-        prediction = predict(key, params, trials, settings)
-        return {"response": noise.respond(key, prediction, params, trials, settings)}
+        found = compute_signals(key, params, trials, settings)
+        response = noise.respond(key, found["prediction"], params, trials, settings)
+        return {"response": response, **{c.name: found[c.name] for c in (_PREDICTION, *signals)}}
 
     def derive_all(params: Params, trials: Trials, settings: Settings) -> Signals:
         residuals = noise.residuals(trials["prediction"], trials, settings)
         counted = noise.scored(trials, settings)
         return {
             **derive(params, trials, settings),
+            **({_MEAN_RATE.name: jnp.nanmean(trials["learning_rate"])} if adds_mean else {}),
             "squared_error": (residuals**2).sum(),
             "residual_autocorrelation": autocorrelation(residuals, counted),
             "residual_kurtosis": kurtosis(residuals, counted),
         }
 
     return Model(
-        parameters=(*parameters, *noise.PARAMETERS),
-        settings=(*_SETTINGS, *settings),
+        parameters=(*(map(_by_block, parameters) if per_block else parameters), *noise.PARAMETERS),
+        settings=(*_SETTINGS, *_BLOCK_SETTINGS * per_block, *settings),
         inputs=(Column("outcome", "What was shown after the response", Unit.POSITION),),
         responses=(Column("response", "The prediction of this row's outcome", Unit.POSITION),),
-        signals=(Column("prediction", "The response without its noise", Unit.POSITION), *signals),
+        signals=(_PREDICTION, *signals),
         task=bird.TASK,
         simulate=simulate,
         log_likelihood=log_likelihood,
         predict=predict,
         scored=noise.scored,
         compute_signals=compute_signals,
-        derived=(*derived, *_DERIVED),
+        derived=(*derived, *[_MEAN_RATE] * adds_mean, *_DERIVED),
         derive=derive_all,
+        panels=panels,
+        is_random=is_random,
         units=_units,
         **declarations,
     )
@@ -108,9 +134,16 @@ def initial_mean(outcomes: Array, settings: Settings) -> Array:
     return jnp.nan_to_num(outcomes[jnp.argmax(~jnp.isnan(outcomes))]).astype(float)
 
 
-def share_of_change(share: float) -> FromData:
-    """A default variance that follows the data's units."""
-    return FromData(f"{share:g} D", lambda rows, settings: share * settings["mean_square_change"])
+def _by_block(parameter: Parameter) -> Parameter:
+    def prior(settings: Settings) -> Any:
+        single, is_array = parameter.prior(settings), settings["per_block"] == "yes"
+        return single.expand((settings["block_count"],)) if is_array else single
+
+    return replace(parameter, prior=prior)
+
+
+def _count_blocks(rows: Rows, settings: Settings) -> int:
+    return int(rows["block"].max()) + 1 if settings["per_block"] == "yes" else 1
 
 
 def _mean_square_change(rows: Rows, settings: Settings) -> float:
@@ -146,6 +179,17 @@ def _units(rows: Rows, settings: Settings) -> Units:
     return Units(0.0 if (rows["outcome"] < 0).any() else period / 2, scale)
 
 
+_PREDICTION = Column("prediction", "The response without its noise", Unit.POSITION)
+_MEAN_RATE = Column("mean_learning_rate", "The learning rate, averaged over trials")
+_BLOCK_SETTINGS = (
+    Setting("per_block", "Whether each block has its own value", Choice(("no", "yes")), "no"),
+    Setting(
+        "block_count",
+        "How many blocks have their own; any later ones share the last",
+        Count(1, 24),
+        FromData("all", _count_blocks),
+    ),
+)
 _DERIVED = (
     Column("squared_error", "Sum of squared residuals, response minus prediction", Unit.VARIANCE),
     Column("residual_autocorrelation", "Correlation of neighbouring residuals"),

@@ -21,7 +21,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number, OrNone
 from noisecog.engine import counter
 from noisecog.models.sampling import declarations, tally
 from noisecog.models.sampling.moves import Chains
@@ -214,7 +214,6 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     }
 
 
-_NOT_NEGATIVE = Number(low=0.0, closed=True)
 _TASK = Task(
     "two-choice",
     settings=(
@@ -222,13 +221,13 @@ _TASK = Task(
         Setting(
             "stimulus_sd",
             "Draw stimuli from a normal of this SD, to be estimated; none for ±½ by a fair coin",
-            OrNone(_NOT_NEGATIVE),
+            OrNone(NON_NEGATIVE),
             None,
         ),
         Setting(
             "anchor_at", "Restart every trial here; none to carry over", OrNone(Number()), None
         ),
-        Setting("anchor_sd", "The SD of that anchor between trials", OrNone(_NOT_NEGATIVE), None),
+        Setting("anchor_sd", "The SD of that anchor between trials", OrNone(NON_NEGATIVE), None),
     ),
     generate=_generate,
     is_shared=lambda settings: False,
@@ -273,10 +272,10 @@ MODEL = Model(
             1,
             0.5,
             1.5,
-            allowed=_NOT_NEGATIVE,
+            allowed=NON_NEGATIVE,
         ),
         _parameter(
-            "prior_high", "The same for the high response", 1, 0.5, 1.5, allowed=_NOT_NEGATIVE
+            "prior_high", "The same for the high response", 1, 0.5, 1.5, allowed=NON_NEGATIVE
         ),
         _parameter(
             "threshold",
@@ -303,7 +302,7 @@ MODEL = Model(
             0.3,
             0.1,
             0.6,
-            allowed=_NOT_NEGATIVE,
+            allowed=NON_NEGATIVE,
         ),
         _parameter(
             "t0_range",
@@ -311,7 +310,7 @@ MODEL = Model(
             0.2,
             0,
             0.4,
-            allowed=_NOT_NEGATIVE,
+            allowed=NON_NEGATIVE,
         ),
         *declarations.parameters_of_any(_sampler),
     ),

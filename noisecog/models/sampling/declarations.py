@@ -9,7 +9,7 @@ import numpyro.distributions as dist
 from noisecog.core.declarations import FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
-from noisecog.core.values import POSITIVE, Choice, Count, Number
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
 from noisecog.engine.compiler import float_type
 from noisecog.models.sampling import moves
 from noisecog.models.sampling.sampler import Sampler
@@ -89,7 +89,7 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
             "Δ: chain k has the temperature 1 + kΔ",
             prior=lambda settings: dist.LogUniform(0.5, 10),
             prior_text="LogUniform(0.5, 10)",
-            allowed=Number(low=0.0, closed=True),
+            allowed=NON_NEGATIVE,
             default=4.0,
         ),
         lambda sampler: sampler.tempered,

@@ -24,7 +24,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Preset, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import Count, Number, OrNone
+from noisecog.core.values import NON_NEGATIVE, Count, Number, OrNone
 from noisecog.statistics.queries import QUERIES
 
 MOST_PAIRS = 6
@@ -278,7 +278,7 @@ _NOISE = Parameter(
     "The SD of normal noise in reporting a judgment, on the scale from 0 to 1",
     prior=lambda settings: dist.LogNormal(math.log(0.08), 0.4),
     prior_text="LogNormal(ln 0.08, 0.4)",
-    allowed=Number(low=0.0, closed=True),
+    allowed=NON_NEGATIVE,
 )
 _TENS = Parameter(
     "tens_share",

@@ -18,7 +18,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import Count, Number, Numbers, OrNone
+from noisecog.core.values import NON_NEGATIVE, Count, Number, Numbers, OrNone
 from noisecog.engine import counter
 from noisecog.models.sampling import declarations, moves, tempering
 from noisecog.models.sampling.moves import Chains, along
@@ -158,7 +158,7 @@ _TASK = Task(
         Setting(
             "drift_sd",
             "τ: above 0, each agent's target takes a random walk with steps of this SD",
-            Number(low=0.0, closed=True),
+            NON_NEGATIVE,
             0.0,
         ),
     ),
@@ -178,7 +178,7 @@ _NOISE = Parameter(
     "The SD of normal noise in each response, which the chains do not see",
     prior=declarations.scale_prior(0.01, 1),
     prior_text="LogUniform(0.01, 1) × the target's spread",
-    allowed=Number(low=0.0, closed=True),
+    allowed=NON_NEGATIVE,
     default=0.0,
 )
 _STEPS = Setting("steps_per_trial", "Transitions between responses", Count(1, 10_000), 1)

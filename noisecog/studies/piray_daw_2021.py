@@ -1,0 +1,111 @@
+"""Piray & Daw (2021): learning volatility and stochasticity together, and failing to.
+
+The learner's settings and the published values are theirs. The tolerances, and the tests of the
+lesioned learners, are this project's.
+"""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from noisecog.report.drawing import BLUE, ORANGE, panels
+from noisecog.studies.study import Finding, Mean, Part, Study, simulate
+
+_RUNS, _TRIALS, _LATE = 2000, 200, 20
+_TRUTH = np.array([(0.5, 1.0), (1.5, 1.0), (0.5, 3.0), (1.5, 3.0)])
+_PUBLISHED = {
+    "learning_rate": (0.535, 0.685, 0.387, 0.533),
+    "volatility": (0.48, 1.39, 0.47, 1.43),
+    "stochasticity": (0.84, 0.76, 2.71, 2.55),
+}
+_TOLERANCE = {"learning_rate": 0.04, "volatility": 0.1, "stochasticity": 0.1}
+_CONTRASTS = {
+    "volatility": np.array([-1, 1, -1, 1]) / 2,
+    "stochasticity": np.array([-1, -1, 1, 1]) / 2,
+}
+
+
+def _signals(seed: int, lesion: str) -> dict[str, np.ndarray]:
+    """Shaped (runs, conditions, trials). Each run has outcomes of its own, on an open line."""
+    rng, shape = np.random.default_rng(seed % 2**32), (_RUNS, len(_TRUTH), _TRIALS)
+    drift, scatter = (rng.normal(0, np.sqrt(x)[:, None], shape) for x in _TRUTH.T)
+    keys = dict(
+        zip(("participant", "block", "trial"), np.indices(shape).reshape(3, -1), strict=True)
+    )
+    design = pd.DataFrame(keys | {"outcome": (drift.cumsum(-1) + scatter).ravel()})
+    still = {} if lesion == "none" else {f"{lesion}_rate": 0.0}
+    arrays = simulate(
+        "particle-filter", _RUNS, seed, design, preset="piray-daw-2021", **still
+    ).arrays()
+    return {name: arrays[name] for name in _PUBLISHED}
+
+
+def _effect(signal: np.ndarray, of: str) -> Mean:
+    return Mean.of(signal[..., -_LATE:].mean(-1) @ _CONTRASTS[of])
+
+
+def _figure(rows: dict[str, dict[str, np.ndarray]]) -> Figure:
+    figure, axes = panels(3 * len(rows), columns=3, height=2.4, headroom=0.35)
+    cells = [(who, name, x) for who, signals in rows.items() for name, x in signals.items()]
+    for panel, (who, name, signal) in zip(axes, cells, strict=True):
+        for (v, s), line in zip(_TRUTH, signal.mean(0), strict=True):
+            style = {"color": ORANGE if v > 1 else BLUE, "linestyle": "--" if s > 2 else "-"}
+            panel.plot(np.arange(2, _TRIALS + 1), line[1:], label=f"v = {v:g}, s = {s:g}", **style)
+        panel.set(
+            title=f"{who}: {name.replace('_', ' ')}",
+            xlabel="trial",
+            ylim=(0, 1.15 * signal.mean(0)[:, 1:].max()),
+        )
+    figure.legend(*axes[0].get_legend_handles_labels(), ncols=4, loc="upper center")
+    return figure
+
+
+def _intact(seed: int, _: object) -> tuple[list[Finding], Figure]:
+    signals, findings = _signals(seed, "none"), []
+    for name, published in _PUBLISHED.items():
+        late = signals[name][..., -_LATE:].mean((0, 2))
+        findings.append(
+            Finding(
+                f"Late {name.replace('_', ' ')} in the four conditions",
+                f"{', '.join(map(str, published))}, here within {_TOLERANCE[name]:.0%}",
+                ", ".join(f"{x:.3f}" for x in late),
+                np.allclose(late, published, rtol=_TOLERANCE[name], atol=0),
+            )
+        )
+    up, down = (_effect(signals["learning_rate"], axis) for axis in _CONTRASTS)
+    claim = "The learning rate rises with volatility and falls with stochasticity"
+    measured = f"volatility {up}, stochasticity {down}"
+    findings.append(Finding("Opposite effects", claim, measured, up.above() and down.below()))
+    return findings, _figure({"Intact": signals})
+
+
+def _lesioned(seed: int, _: object) -> tuple[list[Finding], Figure]:
+    findings, rows = [], {}
+    for lesion, other, sign in (
+        ("stochasticity", "volatility", 1),
+        ("volatility", "stochasticity", -1),
+    ):
+        signals = rows[f"Fixed {lesion}"] = _signals(seed, lesion)
+        blamed, rate = (_effect(signals[name], lesion) for name in (other, "learning_rate"))
+        findings += [
+            Finding(
+                f"A {lesion} lesion blames {other}",
+                f"Believed {other} rises with true {lesion}",
+                f"by {blamed}",
+                blamed.above(),
+            ),
+            Finding(
+                f"A {lesion} lesion reverses the learning rate",
+                f"The learning rate {'rises' if sign > 0 else 'falls'} with {lesion}",
+                f"by {rate}",
+                rate.above() if sign > 0 else rate.below(),
+            ),
+        ]
+    return findings, _figure(rows)
+
+
+STUDY = Study(
+    "piray-daw-2021",
+    "Piray & Daw (2021): a particle filter that learns volatility and stochasticity together",
+    (Part("The 2 × 2 simulation", _intact), Part("Lesioned learners", _lesioned)),
+)

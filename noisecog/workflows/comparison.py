@@ -1,0 +1,196 @@
+"""Comparing models: each participant's evidence for each, and what the cohort then says."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from noisecog.core.errors import InputError
+from noisecog.core.trials import Trials
+from noisecog.data.layout import Cohort
+from noisecog.data.table import Data
+from noisecog.engine.batch import take
+from noisecog.inference import bank, selection
+from noisecog.inference.fitter import Fitter, Status
+from noisecog.inference.summary import INTERVAL
+from noisecog.inference.target import make_target
+from noisecog.workflows import dataset
+from noisecog.workflows.choices import Choices, Setup
+from noisecog.workflows.estimation import check_fittable, estimate, piece_size, with_responses
+from noisecog.workflows.jobs import Job, Stretch
+from noisecog.workflows.pieces import Pieces, Plan
+from noisecog.workflows.results import Comparison, describe_run
+
+TWINS = 0.25
+"""From this chance of mistaking one for the other, two models cannot be told apart."""
+_FOLDS = 4
+
+
+def prepare(
+    choices: Mapping[str, Choices], data: Data, columns: Mapping[str, str], held_out: bool
+) -> Job:
+    """Check the models, by label, and the data. The items are each model's participants in turn."""
+    if len(choices) < 2:
+        raise InputError("A comparison needs at least two models.")
+    for chosen in choices.values():
+        check_fittable(chosen)
+    found = dataset.read([chosen.model for chosen in choices.values()], data, columns)
+    setups = {label: found.resolve(chosen) for label, chosen in choices.items()}
+    check_comparable(setups)
+    notes = [*found.notes]
+    if held_out and max(cohort.source_rows.shape[1] for cohort in found.layout.cohorts) < 2:
+        held_out = False
+        notes.append("With one block each there is none to hold out.")
+    options = {f"{k} ({label})": x for label, c in choices.items() for k, x in c.options().items()}
+    run = describe_run(
+        "compare",
+        options | {"models": list(choices), "held_out": held_out},
+        seed=next(iter(choices.values())).seed,
+        models={label: setup.record() for label, setup in setups.items()},
+        columns=dict(columns),
+        inputs=found.table.inputs,
+        notes=notes,
+    )
+    people = found.layout.participants
+
+    def compute(
+        label: str, cohort: Cohort, fitter: Fitter, places: np.ndarray
+    ) -> dict[str, pd.DataFrame]:
+        setup, chosen = setups[label], fitter.group.members[places]
+        names, trials = people[cohort.members[chosen]], setup.trials(take(cohort.trials, chosen))
+        table = _weigh(setup, fitter, names, trials, held_out)
+        table.insert(0, "participant", names)
+        table.insert(1, "model", label)
+        order = cohort.members[chosen] * len(setups) + list(setups).index(label)
+        return {"evidence": table.set_axis(pd.Index(order))}
+
+    def stretches() -> Iterator[Stretch]:
+        for label, setup in setups.items():
+            target = make_target(setup.problem)
+            for cohort in found.layout.cohorts:
+                for group in bank.groups(target, setup.trials(cohort.trials)):
+                    group = group._replace(alike=group.alike and not held_out)
+                    fitter = Fitter(target, "posterior", group, flat_mode=True)
+                    piece = piece_size(fitter, cohort.source_rows.shape[1:])
+                    yield Stretch(group.size, piece, partial(compute, label, cohort, fitter))
+
+    return Job(Plan(run, len(people) * len(setups), "fits", ["evidence"]), stretches())
+
+
+def check_comparable(setups: Mapping[str, Setup]) -> None:
+    """Evidences can be compared only if they are densities of the same responses."""
+
+    def scored(setup: Setup) -> str:
+        period = setup.settings.get("period")
+        names = ", ".join(column.name for column in setup.problem.model.responses)
+        return names + f" on a circle of period {period}" * (period is not None)
+
+    for (label, setup), (other_label, other) in itertools.pairwise(setups.items()):
+        if scored(setup) != scored(other):
+            raise InputError(
+                f"{label} explains {scored(setup)}, but {other_label} explains {scored(other)}, "
+                "so their evidences cannot be compared."
+            )
+
+
+def finish(pieces: Pieces) -> Comparison:
+    """Everyone with an evidence for every model takes part."""
+    run = pieces.plan.run
+    labels = list(run["models"])
+    evidence = pieces.dataset("evidence").to_table().to_pandas().sort_index().reset_index(drop=True)
+
+    def by_model(column: str) -> np.ndarray:
+        return evidence[column].to_numpy().reshape(-1, len(labels))
+
+    counts, status = by_model("n_trials"), by_model("status")
+    # A model under which someone's responses are impossible has lost for that person.
+    log_evidence = np.where(status == Status.NO_LIKELIHOOD.value, -np.inf, by_model("log_evidence"))
+    usable = ~np.isnan(log_evidence).any(1) & np.isfinite(log_evidence).any(1)
+    usable &= (counts == counts[:, :1]).all(1)
+    log_evidence = np.maximum(log_evidence[usable], -1e30)
+    found = selection.select(log_evidence)
+
+    people = evidence.loc[:: len(labels), ["participant"]].reset_index(drop=True)
+    best = pd.Series(labels, dtype="str").take(log_evidence.argmax(1))
+    people["best_model"] = best.set_axis(np.flatnonzero(usable))
+    people.loc[usable, "probability"] = special.softmax(log_evidence, axis=1).max(1)
+    people["status"] = [_status(labels, *row) for row in zip(status, usable, strict=True)]
+
+    low, high = (
+        stats.beta.ppf(x, found.counts, found.counts.sum() - found.counts) for x in INTERVAL
+    )
+    models = pd.DataFrame(
+        {
+            "model": labels,
+            "frequency": found.frequency,
+            "frequency_low": low,
+            "frequency_high": high,
+            "exceedance": found.exceedance,
+            "protected_exceedance": found.protected_exceedance,
+            "best_for": np.bincount(log_evidence.argmax(1), minlength=len(labels)),
+        }
+    )
+    for name in ("log_evidence", "bic", "held_out"):
+        if name in evidence:
+            values = by_model(name)[usable]
+            complete = values[np.isfinite(values).all(1)]
+            models[name] = complete.sum(0) if len(complete) else np.nan
+    if not usable.any():
+        models[models.columns[1:6]] = np.nan
+    run = run | {"omnibus_risk": float(found.omnibus_risk), "compared": int(usable.sum())}
+    return Comparison(models, people, evidence, _pairs(labels, log_evidence, found), run=run)
+
+
+def _weigh(
+    setup: Setup, fitter: Fitter, names: pd.Index, trials: Trials, held_out: bool
+) -> pd.DataFrame:
+    whole = estimate(setup, fitter, names, trials, truth={})
+    peak, size = whole.columns["max_log_likelihood"], setup.problem.size
+    columns = {
+        "log_evidence": whole.columns["log_evidence"],
+        "bic": size * np.log(np.maximum(whole.counts, 1)) - 2 * peak,
+        "max_log_likelihood": peak,
+    }
+    status = whole.status
+    if held_out:
+        # p(fold | the rest) is the evidence of the whole over that of the rest.
+        fold = np.arange(trials["present"].shape[1]) % _FOLDS
+        total = np.zeros(len(names))
+        for index in np.unique(fold):
+            shown = with_responses(setup, trials, (fold != index)[:, None])
+            rest = estimate(setup, fitter, names, shown, truth={}, with_mode=False)
+            gain = np.where(
+                rest.counts, columns["log_evidence"] - rest.columns["log_evidence"], np.nan
+            )
+            total += np.where(rest.counts < whole.counts, gain, 0.0)
+            shaky = (status == "ok") & (rest.status != "ok") & ~rest.unfitted
+            status = np.where(shaky, "with a block held out: " + rest.status, status)
+        columns["held_out"] = total
+    table = whole._replace(columns=columns, status=status).table({})
+    table.insert(len(columns), "n_parameters", size)
+    return table
+
+
+def _status(labels: Sequence[str], statuses: np.ndarray, usable: bool) -> str:
+    troubles = [
+        f"{x}: {status}" for x, status in zip(labels, statuses, strict=True) if status != "ok"
+    ]
+    if usable:
+        return "; ".join(troubles) or "ok"
+    cause = statuses[0] if len({*statuses}) == 1 else "; ".join(troubles)
+    return f"left out: {cause if troubles else 'the models score different trials'}"
+
+
+def _pairs(labels: list[str], log_evidence: np.ndarray, found: selection.Selection) -> pd.DataFrame:
+    """The more frequent of each pair comes first."""
+    pairs = itertools.combinations(np.argsort(-found.frequency, kind="stable"), 2)
+    rows = [
+        (labels[first], labels[second], *selection.contest(log_evidence, found, first, second))
+        for first, second in pairs
+        if len(log_evidence)
+    ]
+    table = pd.DataFrame(rows, columns=["model", "other", *selection.Contest._fields])
+    return table.assign(told_apart=table["confusion"] < TWINS)
