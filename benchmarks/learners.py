@@ -33,9 +33,8 @@ def compare_filters(person: pd.DataFrame) -> None:
         for block in np.tile(blocks, (3, 1)):
             peer(block, count, (0.5, 0.5), 0.5)
 
-    print(
-        "| Particles | Filters | Million steps a second | NumPy | particles |\n|--:|--:|--:|--:|--:|"
-    )
+    print("| Particles | Filters | Million steps a second | NumPy | particles |")
+    print("|--:|--:|--:|--:|--:|")
     for count, agents in ((10_000, 128), (1000, 1024), (100, 8192)):
         options = {"design": person, "preset": "piray-daw-2024", "particles": count, **MOVES}
         seconds = time_call(

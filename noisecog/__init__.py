@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from noisecog.api.catalogue import list_models
     from noisecog.api.comparing import compare
     from noisecog.api.config import run
-    from noisecog.api.fitting import demo, fit
+    from noisecog.api.fitting import demo, fit, learning_rates, phenotypes
     from noisecog.api.long_runs import merge
     from noisecog.api.recovering import recover
     from noisecog.api.simulating import simulate, simulate_arrays
@@ -45,10 +45,12 @@ __all__ = [
     "fit",
     "get_model",
     "identities",
+    "learning_rates",
     "list_models",
     "load",
     "mean_variance",
     "merge",
+    "phenotypes",
     "recover",
     "reproduce",
     "run",
@@ -64,7 +66,7 @@ _MODULES = {
     "api.catalogue": ("list_models",),
     "api.comparing": ("compare",),
     "api.config": ("run",),
-    "api.fitting": ("demo", "fit"),
+    "api.fitting": ("demo", "fit", "learning_rates", "phenotypes"),
     "api.long_runs": ("merge",),
     "api.recovering": ("recover",),
     "api.simulating": ("simulate", "simulate_arrays"),

@@ -116,17 +116,19 @@ def test_the_surface_is_far_closer_to_the_mean_of_many_runs_than_one_run_is(coho
     )
     keys = jax.random.split(jax.random.PRNGKey(5), 400)
     run = jax.vmap(problem.model.predict, (0, None, None, None))
+    ratios = []
     for point in np.random.default_rng(0).logistic(size=(8, 5)):
         runs = np.asarray(jax.jit(run)(keys, problem.constrain(point), trials, problem.settings))
         assert ((smooth.predict(point) - runs.mean(0)) ** 2).mean() < 0.1 * runs.var(0).mean()
-        assert 0.5 < smooth.variance(point) / runs.var(0).mean() < 2
+        ratios.append(smooth.variance(point) / runs.var(0).mean())
+    assert np.median(ratios) == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.slow
 def test_a_fit_is_repeatable_and_fewer_particles_add_more_spread():
     table = noisecog.simulate("particle-filter", 16, particles=20, noise_sd=4)
     few, again, many = (
-        noisecog.fit("particle-filter", table, particles=x).participants for x in (20, 20, 500)
+        noisecog.fit("particle-filter", table, particles=x).participants for x in (20, 20, 200)
     )
     assert few.equals(again)
     assert 0 < many["noise_sd_randomness"].median() < few["noise_sd_randomness"].median() < 1

@@ -61,6 +61,21 @@ def test_piray_daw_2021_holds_and_has_figures(tmp_path):
     assert len([*tmp_path.glob("figure-*.png")]) == 2
 
 
+def test_chen_piray_2026_recomputes_every_figure(shared, tmp_path):
+    findings = noisecog.reproduce("chen-piray-2026", data=shared / "data", out=tmp_path).findings
+    print(findings.to_string())
+    found = findings.set_index("finding")
+    assert found["holds"][:-1].all()
+    for finding, figures in {
+        "Learning rates, people": ["0.689, 0.723, 0.625, 0.661", "t = 6.5", "t = -11.6"],
+        "Dispersion of volatility in those groups, preset": ["0.13", "0.28"],
+        "Dispersion of stochasticity in those groups, defaults": ["0.29", "0.09"],
+        "Ambiguity slows responses, preset": ["-8."],
+    }.items():
+        assert all(figure in found["measured"][finding] for figure in figures), finding
+    assert len([*tmp_path.glob("figure-*.svg")]) == 5
+
+
 def test_holds_follows_the_data():
     noise = np.exp(np.random.default_rng(0).normal(size=20 * 600))
     table = pd.DataFrame(

@@ -60,16 +60,16 @@ def test_awkward_ids_stay_text_everywhere(cohort, tmp_path):
     for name in ("participants.csv", "trials.csv"):
         assert not re.search(r'(^|,)"?[=+@]', (tmp_path / name).read_text("utf-8"), re.MULTILINE)
     page = Page(tmp_path / "report.html")
-    assert "script" not in page.tags
+    assert page.tags.count("script") == 1  # The belief grid's.
     assert set(AWKWARD) < set(page.texts)
-    for image in page.links:
+    for image in page.links[1:]:
         assert ElementTree.fromstring(base64.b64decode(image.split(",")[1])).tag.endswith("svg")
 
 
 def test_the_report_is_self_contained_and_puts_the_worst_fit_first(fitted):
     page = Page(fitted.folder / "report.html")
-    assert len(page.links) == 5
-    assert all(link.startswith("data:image/") for link in page.links)
+    assert len(page.links) == 9  # With the empty icon.
+    assert all(link.startswith("data:") for link in page.links)
     assert any("only moderately identified" in text for text in page.texts)
     listed = [int(page.texts[i - 1]) for i, text in enumerate(page.texts) if text == "ok"]
     worst_first = fitted.participants.sort_values("squared_error", ascending=False)

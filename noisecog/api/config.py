@@ -23,10 +23,12 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
-_PATHS = ("data", "design", "folders", "out", "agents_from")
+_PATHS = ("data", "design", "folders", "out", "agents_from", "participants")
 _MODELS = ("model", "models", "fit_model")
 _TEXTS = (
     "study",
+    "group",
+    "by",
     "out",
     "agents_from",
     "preset",
@@ -41,7 +43,8 @@ _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(_TEXTS, (str, "text in quotes")),
     **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
     **dict.fromkeys(
-        ("overwrite", "progress", "modes", "log", "rounded", "held_out"), (bool, "true or false")
+        ("overwrite", "progress", "modes", "log", "rounded", "held_out", "split_half"),
+        (bool, "true or false"),
     ),
 }
 

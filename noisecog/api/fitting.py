@@ -5,14 +5,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from noisecog.api.long_runs import LongRun
 from noisecog.api.simulating import simulate
+from noisecog.core.errors import InputError
 from noisecog.data.table import Data
 from noisecog.data.writing import Out, as_path
 from noisecog.models import AnyModel, get_model
-from noisecog.workflows import fitting
+from noisecog.workflows import dataset, fitting
 from noisecog.workflows.choices import choose
 from noisecog.workflows.folders import check_destination
+from noisecog.workflows.phenotyping import behaviour
 from noisecog.workflows.results import FitResult
 
 
@@ -21,6 +25,10 @@ def fit(
     data: Data,
     *,
     out: Out = None,
+    group: str | None = None,
+    participants: Data | None = None,
+    by: str | None = None,
+    split_half: bool = False,
     seed: int = 0,
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
@@ -39,6 +47,11 @@ def fit(
         data: A pandas table, the path of a file, or a list of either.
         out: A folder for the tables, run.json and report.html. Without it nothing is written.
             With it, the same call resumes a run that was interrupted.
+        group: A formula such as "~ diagnosis + anxiety", for a hierarchy with that regression on
+            each parameter.
+        participants: A table with a row per participant, for covariates that the trials lack.
+        by: A column of sessions or conditions. Each gets its own parameters.
+        split_half: Also fit each half of the trials, for the reliability.
         seed: The same seed gives the same result.
         preset: A published procedure to follow, such as "chen-piray-2026".
         priors: Other priors by parameter, as text such as "beta(2, 5)" or from NumPyro.
@@ -54,9 +67,36 @@ def fit(
     Raises:
         InputError: The data or options cannot be used. Nothing is written.
     """
+    if group is not None and (shard, coordinator) != (None, None):
+        raise InputError("--group needs everyone at once, so its work cannot be shared out.")
     run = LongRun.begin(FitResult, out, overwrite, shard, coordinator, process)
     choices = choose(get_model(model), values, seed=seed, preset=preset, priors=priors)
-    return run.complete(fitting.prepare(choices, data, columns or {}), choices.model, progress)
+    questions = fitting.Questions(group, by, split_half)
+    job = fitting.prepare(choices, data, columns or {}, questions, participants)
+    return run.complete(job, choices.model, progress)
+
+
+def learning_rates(
+    data: Data, *, columns: Mapping[str, str] | None = None, **values: Any
+) -> pd.DataFrame:
+    """Each participant's model-free learning rate in each block. On a circle, give `period`."""
+    # Any learner reads the same columns in the same units.
+    choices = choose(get_model("delta-rule"), values)
+    found = dataset.read([choices.model], data, columns or {})
+    return behaviour.learning_rates(found, found.resolve(choices))
+
+
+def phenotypes(
+    data: Data, *, columns: Mapping[str, str] | None = None, **values: Any
+) -> pd.DataFrame:
+    """Each participant's effects of volatility and stochasticity on that rate, and their group."""
+    found = behaviour.phenotypes(learning_rates(data, columns=columns, **values), ["participant"])
+    if found is None:
+        raise InputError(
+            "This needs the columns true_volatility and true_stochasticity, as numbers or as high "
+            "and low, each the same within a block and different between a person's blocks."
+        )
+    return found
 
 
 def demo(

@@ -14,14 +14,14 @@ from noisecog.core.model import Model
 from noisecog.data.writing import Out, as_path
 from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
 from noisecog.models import MODELS, AnyModel, get_model
-from noisecog.workflows import comparison, fitting, folders, recovery_summary
-from noisecog.workflows.jobs import Job, work
+from noisecog.workflows import comparison, fit_summary, folders, recovery_summary
+from noisecog.workflows.jobs import Job, in_memory, work
 from noisecog.workflows.pieces import Pieces, begin_or_resume, collect, discard, unfinished_folders
 from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
 
 # Reports are named, not imported, as a result that is not saved should not wait for matplotlib.
 _ENDINGS: dict[str, tuple[Callable[[Pieces], Result], str]] = {
-    "fit": (fitting.finish, "noisecog.report.fit_report"),
+    "fit": (fit_summary.finish, "noisecog.report.fit_report"),
     "recover": (recovery_summary.finish, "noisecog.report.recovery_report"),
     "compare": (comparison.finish, "noisecog.report.comparison_report"),
 }
@@ -64,9 +64,8 @@ class LongRun:
         """Do what is missing of this process's part. Whoever has the whole makes the result."""
         folder, shard = self.folder, self.shard
         if folder is None:
-            pieces = Pieces(job.plan)
             with progress_bars(progress):
-                work(job, pieces, Shard())
+                pieces = in_memory(job)
             return _ENDINGS[job.plan.run["verb"]][0](pieces)
 
         with _resumable(folder):

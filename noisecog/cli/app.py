@@ -157,6 +157,19 @@ def fit(
         list[Path], typer.Argument(help="Tidy CSV files, or the bird task's data.mat.")
     ],
     out: Folder,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="FORMULA", help='Fit a hierarchy, as in "~ diagnosis + anxiety".'),
+    ] = None,
+    participants: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Covariates, with a row per participant.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Fit each session or condition apart.")
+    ] = None,
+    split_half: Annotated[
+        bool, typer.Option("--split-half", help="Fit each half too, for the reliability.")
+    ] = False,
     seed: Seed = 0,
     preset: Preset = None,
     values: Values = None,
@@ -170,6 +183,7 @@ def fit(
     """Fit a model to every participant, and write the estimates and a report."""
     common = _common(seed, preset, values, priors, columns, overwrite)
     common |= _given(shard=shard, coordinator=coordinator, process=process)
+    common |= _given(group=group, participants=participants, by=by, split_half=split_half)
     _execute("fit", model=model, data=data, out=out, **common)
 
 

@@ -50,6 +50,10 @@ def show_outcome(result: Any) -> None:
         return
     if isinstance(result, FitResult):
         _show_statuses(result, result.participants["status"].value_counts(), "participants")
+        if result.group is not None:
+            say("Group effects on the unconstrained scale, with 90% intervals:")
+            numbers = result.group[["estimate", "low", "high"]].map(_figures)
+            show_table(result.group[["parameter", "term"]].join([numbers, result.group["status"]]))
     elif isinstance(result, Comparison):
         _show_comparison(result)
     elif isinstance(result, Diagnosis):

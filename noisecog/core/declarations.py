@@ -83,6 +83,19 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """A belief over two of a model's signals, for the report to show trial by trial.
+
+    Attributes:
+        compute: `compute(params, trials, settings)` gives the values along each axis, and the
+            weights, shaped (blocks, trials, first axis, second axis).
+    """
+
+    axes: tuple[str, str]
+    compute: Callable[..., tuple[Any, Any, Any]]
+
+
+@dataclass(frozen=True)
 class Panel:
     """A figure for the report: the cohort's median of these signals over trials."""
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.core.declarations import Column, Panel, Parameter, Setting
+from noisecog.core.declarations import Column, Grid, Panel, Parameter, Setting
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
@@ -98,6 +98,7 @@ class Model:
     derived: tuple[Column, ...] = ()
     derive: Derive = lambda params, trials, settings: {}
     panels: tuple[Panel, ...] = ()
+    grid: Grid | None = None
     units: Callable[[Rows, Settings], Units] = lambda rows, settings: Units()
     state_size: Callable[[Settings], int] = lambda settings: 1
     checksum: str = ""

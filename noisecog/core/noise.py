@@ -128,9 +128,9 @@ def respond(
     return wrap(prediction + residual.T, settings.get("period"))
 
 
-def lag(values: Array) -> Array:
-    """Each trial's predecessor within its block, with zero before the first."""
-    return jnp.concatenate([jnp.zeros_like(values[..., :1]), values[..., :-1]], axis=-1)
+def lag(values: Array, trials: int = 1) -> Array:
+    """What came so many trials earlier in the block, with zero before its start."""
+    return jnp.concatenate([jnp.zeros_like(values[..., :trials]), values[..., :-trials]], axis=-1)
 
 
 def _can_predict(trials: Trials, settings: Settings) -> Array:

@@ -7,15 +7,16 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpyro.distributions import Distribution, transforms
 
 from noisecog.core.declarations import Parameter
 from noisecog.core.model import Model
-from noisecog.core.priors import unconstrain
+from noisecog.core.priors import bounds, unconstrain
 from noisecog.core.settings import TracedSettings
 from noisecog.core.trials import Params, Trials
-from noisecog.core.units import Units
+from noisecog.core.units import Unit, Units
 
 
 @jax.tree_util.register_dataclass
@@ -64,6 +65,20 @@ class Problem:
         """The map from the unconstrained scale to the parameter's own, in standard units."""
         _, transform = unconstrain(self._prior(parameter))
         return transforms.ComposeTransform([transform, *self._to_standard(parameter)])
+
+    def unconstrained_units(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shift and stretch that give a point the data's units, still unconstrained."""
+        shift, stretch = np.zeros(self.size), np.ones(self.size)
+        for p in self.free:
+            if p.unit is Unit.NONE or p.name in dict(self.priors):
+                continue
+            place, factor = self.slices()[p.name], self.units.scale**p.unit.power
+            low, high = bounds(p.prior(self.settings))
+            if math.isinf(low) and math.isinf(high):
+                shift[place], stretch[place] = self.units.restore(0.0, p.unit), factor
+            elif math.isinf(high - low):  # A logarithm. A logit has no unit.
+                shift[place] = math.log(factor)
+        return shift, stretch
 
     def constrain(self, point: Array) -> dict[str, Array]:
         """All parameters by name, the fixed ones included."""

@@ -8,7 +8,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.values import Number
 from noisecog.data.source import Source
 
-_MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
+MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
 _SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
@@ -87,7 +87,7 @@ def require(source: Source, cells: pd.Series, missing: np.ndarray) -> None:
 
 def _parse(source: Source, cells: pd.Series) -> np.ndarray:
     text = cells.astype("str").str.strip()
-    text = text.mask(text.str.lower().isin(_MISSING))
+    text = text.mask(text.str.lower().isin(MISSING))
     try:
         return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.core.trials import Rows
-from noisecog.data.source import MOST_ROWS
+from noisecog.data.source import MOST_ROWS, plain
 from noisecog.data.table import KEYS, Table
 
 MOST_TRIALS = 100_000
@@ -34,19 +34,60 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Layout:
-    """A data set in the forms that models need, and anything a user should know about it."""
+    """A data set in the forms that models need, and anything a user should know about it.
+
+    Attributes:
+        participants: One for each set of parameters. With `by`, a person comes once for each of
+            their `conditions`.
+        owners: For each row of the table, its place among `participants`.
+    """
 
     participants: pd.Index
     cohorts: tuple[Cohort, ...]
     rows: Rows
     notes: tuple[str, ...]
+    owners: np.ndarray
+    by: str | None
+    conditions: pd.Index
+
+    @property
+    def identities(self) -> pd.Index:
+        """A different name for each of `participants`."""
+        if self.by is None:
+            return self.participants
+        return self.participants.astype("str") + "/" + self.conditions.astype("str")
+
+    def labels(self, members: np.ndarray) -> pd.DataFrame:
+        """The first columns of a table about these participants, indexed by their places."""
+        conditions = {self.by: self.conditions[members]} if self.by else {}
+        return pd.DataFrame({"participant": self.participants[members], **conditions}, members)
 
 
-def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> Layout:
-    """Sort trials into blocks and participants, and pad the columns `names`."""
+def lay_out(
+    table: Table,
+    names: Iterable[str],
+    *,
+    one_shape: bool = False,
+    by: str | None = None,
+    in_sequence: bool = True,
+) -> Layout:
+    """Sort trials into blocks and participants, and pad the columns `names`.
+
+    Each value of the column `by` starts a participant afresh. If trials are `in_sequence`, so
+    that each depends on those before, the values may not alternate within a block.
+    """
     frame = table.frame
     person, participants = _number(frame["participant"])
     block, trial = _number(frame["block"])[0], frame["trial"].to_numpy()
+    conditions = pd.Index([])
+    if by:
+        condition, conditions = _number(frame[by])
+        if in_sequence:
+            _check_unmixed(table, by, np.stack([trial, block, person]), condition)
+        pairs, person = np.unique(person * len(conditions) + condition, return_inverse=True)
+        participants = participants[pairs // len(conditions)]
+        conditions = conditions[pairs % len(conditions)]
+    owners = person
     order = np.lexsort((trial, block, person))
     person, block, trial = person[order], block[order], trial[order]
     new_person = np.diff(person, prepend=-1) != 0
@@ -57,7 +98,7 @@ def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> L
         raise _duplicate(table, order[second - 1], order[second])
 
     advance = np.zeros(len(order), np.int64)
-    advance[~new_block] = _trials_apart(steps)
+    advance[~new_block] = _trials_apart(steps) if in_sequence or not by else 1
     position = _count_since(advance, new_block)
     rank = _count_since(new_block, new_person)
     if block.max() < 1.5 * (rank.max() + 1):
@@ -89,7 +130,8 @@ def lay_out(table: Table, names: Iterable[str], *, one_shape: bool = False) -> L
         notes.append("There is no trial column, so the rows are taken in their order.")
     if "block" in table.absent:
         notes.append("There is no block column, so each participant's trials form one block.")
-    return Layout(participants, tuple(cohorts), flatten(c.trials for c in cohorts), tuple(notes))
+    rows = flatten(cohort.trials for cohort in cohorts)
+    return Layout(participants, tuple(cohorts), rows, tuple(notes), owners, by, conditions)
 
 
 def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
@@ -111,6 +153,20 @@ def _number(labels: pd.Series) -> tuple[np.ndarray, pd.Index]:
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
     order = sorted(range(len(names)), key=padded.__getitem__)
     return np.argsort(order)[codes], names[order]
+
+
+def _check_unmixed(table: Table, by: str, keys: np.ndarray, condition: np.ndarray) -> None:
+    """Conditions may follow each other, or each number the same trials afresh."""
+    trials = pd.DataFrame(keys.T, columns=KEYS[::-1]).assign(condition=condition)
+    blocks = [trials["participant"], trials["block"]]
+    are_afresh = trials.duplicated(list(KEYS)).groupby(blocks).transform("any")
+    ordered = trials[~are_afresh].sort_values(list(KEYS)).drop(columns="trial")
+    returns = ordered.duplicated() & (ordered != ordered.shift()).any(axis=1)
+    if returns.any():
+        raise InputError(
+            f"{table.at(returns.idxmax())}: {by} changes back and forth within a block. A learner "
+            "carries its beliefs from trial to trial, so --by needs whole blocks or sessions."
+        )
 
 
 def _trials_apart(steps: np.ndarray) -> np.ndarray | int:
@@ -166,6 +222,10 @@ def _duplicate(table: Table, first: int, second: int) -> InputError:
     keys = [key for key in KEYS if key not in table.absent]
     trial = ", ".join(f"{key} {table.frame[key].iloc[second]}" for key in keys)
     hints = "".join(f" There is no {key} column: see --column." for key in sorted(table.absent))
+    others = [
+        x for x in table.frame if plain(x).startswith(("session", "visit", "condition", "day"))
+    ]
+    hints += "".join(f" If {name} tells repeats apart, `fit` takes --by {name}." for name in others)
     return InputError(
         f"{table.at(second)}: duplicate trial ({trial}), first at {table.at(first)}.{hints}"
     )

@@ -68,15 +68,19 @@ def read_table(
     required: Collection[str | Column],
     optional: Collection[str | Column],
     columns: Mapping[str, str],
+    carried: Collection[str] = (),
 ) -> Table:
-    """Read and check `data`. `columns` gives the header for roles that go by another name."""
+    """Read and check `data`. `columns` gives the header for roles that go by another name.
+
+    The roles `carried` are optional, and may hold anything.
+    """
     declared = [Column(x, "") if isinstance(x, str) else x for x in (*required, *optional)]
     roles = {column.name: column for column in declared}
     needed = [column.name for column in declared[: len(required)] if column.default is None]
     for role in columns:
-        if role not in roles:
-            raise unknown("column role", role, roles)
-    headers = {role: str(columns.get(role, role)) for role in roles}
+        if role not in (*roles, *carried):
+            raise unknown("column role", role, [*roles, *carried])
+    headers = {role: str(columns.get(role, role)) for role in (*roles, *columns)}
     if len(set(map(plain, headers.values()))) < len(headers):
         raise InputError(f"One column cannot serve two roles: {headers}.")
 
@@ -176,7 +180,9 @@ def _assign_roles(
     columns: dict[str, pd.Series | np.ndarray] = {}
     for index, header in enumerate(found):
         column = source.frame.iloc[:, index].rename(header)
-        if plain(header) in roles:
+        if plain(header) in roles and roles[plain(header)] not in declared:
+            columns[roles[plain(header)]] = cells.carried(source, column)
+        elif plain(header) in roles:
             columns[roles[plain(header)]] = _read_role(
                 source, column, declared[roles[plain(header)]]
             )

@@ -130,6 +130,11 @@ def take(tree: Any, rows: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[rows], tree)
 
 
+def join(trees: list[Any]) -> Any:
+    """The rows of several trees of NumPy arrays, one after another."""
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *trees)
+
+
 def put(tree: Any, rows: Any, values: Any) -> None:
     """Overwrite those rows of every NumPy array in a tree."""
     jax.tree.map(lambda leaf, value: leaf.__setitem__(rows, value), tree, values)

@@ -1,7 +1,7 @@
 """The core of every particle filter: weights, their effective size, and systematic resampling.
 
-A model moves its particles and says how well each predicted; `update` does the rest. It is written
-for one filter, and under `vmap` it still resamples only the filters that need it.
+A model moves its particles and says how well each predicted; `reweigh` and `renew` do the rest.
+They are written for one filter, and under `vmap` a CPU still resamples only those that need it.
 """
 
 from typing import Any, NamedTuple
@@ -66,12 +66,14 @@ def _resample(cloud: Cloud, offset: Array) -> Cloud:
 
 
 def _plainly(cloud: Cloud, offset: Array, is_due: Array) -> Cloud:
-    return jax.lax.cond(is_due, _resample, lambda cloud, _: cloud, cloud, offset)
+    return jax.tree.map(
+        lambda new, old: jnp.where(is_due, new, old), _resample(cloud, offset), cloud
+    )
 
 
 @jax.custom_jvp
 def _quickly(cloud: Cloud, offset: Array, is_due: Array) -> Cloud:
-    """`vmap` would turn `_plainly`'s branch into resampling everything on every trial."""
+    """Skips the filters that are not due, which a branch would not do under `vmap`."""
     batch = jax.tree.map(lambda x: x[None], (cloud, offset, is_due))
     return jax.tree.map(lambda x: x[0], _those_due(*batch))
 

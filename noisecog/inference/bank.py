@@ -31,7 +31,7 @@ from noisecog.inference.target import Target
 
 FEWEST_DRAWS = 2**13
 _MOST_PREDICTIONS = 2**26  # Long series get fewer draws, which caps a bank at 270 MB.
-_FEWEST_MEMBERS = 12  # Fewer than this are quicker to sample one by one.
+FEWEST_MEMBERS = 12  # Fewer than this are quicker to sample one by one.
 _MOST_LEADERS = 64  # Finding who stopped early takes a pass over everyone for each leader.
 # Stands for a prediction that a model could not make. NaN would also spoil the draw for those who
 # stopped before that trial.
@@ -104,11 +104,11 @@ def groups(target: Target, trials: Trials, copies: np.ndarray | None = None) -> 
             if rank < _MOST_LEADERS:
                 agrees = (seen == seen[leader]).all(-1) & present[leader] | ~present
                 members = np.flatnonzero(left & agrees.all((1, 2)))
-            elif sizes[kind] >= _FEWEST_MEMBERS:
+            elif sizes[kind] >= FEWEST_MEMBERS:
                 members = np.flatnonzero(left & (kinds == kind))
             else:
                 break
-            if (size := int(copies[members].sum())) >= _FEWEST_MEMBERS:
+            if (size := int(copies[members].sum())) >= FEWEST_MEMBERS:
                 left[members] = False
                 alike = np.isnan(trials["response"][members]) == np.isnan(
                     trials["response"][leader]

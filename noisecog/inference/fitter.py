@@ -5,16 +5,15 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
-from noisecog.engine.batch import floor_power_of_two, put, take
+from noisecog.engine.batch import floor_power_of_two, join, put, take
 from noisecog.engine.compiler import share
 from noisecog.inference import adaptive, bank, mode, shortlist, starts, surface, weights
 from noisecog.inference.mode import Mode
-from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality
+from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality, is_trusted
 from noisecog.inference.target import Target
 
 _ATTEMPTS = 3
@@ -83,12 +82,12 @@ class Fitter:
             return self._by_sequence(cases, with_mode)
         target = replace(self._target, is_flat=self.estimator == "maximum likelihood")
         if self.estimator != "posterior":
-            return Estimates(None, mode.climb(target, cases.trials, self._starts(target, cases)))
+            return Estimates(None, self._climb(target, cases, self._starts(target, cases)))
         posterior = self._posterior(cases)
         if not (with_mode and self.finds_mode and target.size):
             return Estimates(posterior, None)
         target = replace(target, is_flat=self.flat_mode)
-        return Estimates(posterior, mode.climb(target, cases.trials, np.asarray(posterior.starts)))
+        return Estimates(posterior, self._climb(target, cases, np.asarray(posterior.starts)))
 
     def release(self) -> None:
         """Let go of the banks. They are built again if they are needed."""
@@ -136,7 +135,17 @@ class Fitter:
             for kind, first in enumerate(firsts)
         ]
         order = np.argsort(np.argsort(kinds, kind="stable"))
-        return jax.tree.map(lambda *x: np.concatenate(x)[order], *parts)
+        return take(join(parts), order)
+
+    def _climb(self, target: Target, cases: Case, points: np.ndarray) -> Mode:
+        """Curvature that was learned on the way can stall a search, above all near a bound."""
+        found = mode.climb(target, cases.trials, points)
+        again = ~found.converged | (self.estimator == "maximum likelihood")
+        if again.any():
+            put(
+                found, again, mode.climb(target, *take((cases.trials, found.point[:, None]), again))
+            )
+        return found
 
     def _starts(self, target: Target, cases: Case) -> np.ndarray:
         if not self._banks:
@@ -172,5 +181,4 @@ def _with_surface(target: Target, trials: Trials) -> Target:
 
 
 def _needs_more(quality: Quality) -> np.ndarray:
-    trusted = quality.halves_agree & (quality.effective_draws >= FEWEST_DRAWS)
-    return np.isfinite(quality.log_evidence) & ~trusted
+    return np.isfinite(quality.log_evidence) & ~is_trusted(quality)

@@ -30,6 +30,7 @@ class Mode(NamedTuple):
     params: dict[str, Array]
     log_posterior: Array
     converged: Array
+    point: Array
 
 
 class _Runner(NamedTuple):
@@ -60,7 +61,8 @@ def climb(target: Target, trials: Trials, starts: np.ndarray) -> Mode:
             break
     values = runners.state.value
     winners = np.arange(people) * count + values.reshape(people, count).argmin(1)
-    return Mode(take(params, winners), -values[winners], ~active.ravel()[winners])
+    converged = ~active.ravel()[winners]
+    return Mode(take(params, winners), -values[winners], converged, runners.state.point[winners])
 
 
 def _worth_continuing(states: GaussNewtonState, count: int) -> np.ndarray:

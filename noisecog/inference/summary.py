@@ -8,6 +8,7 @@ from jax import Array
 from jax.nn import log_softmax, logsumexp, softmax
 
 from noisecog.core import noise
+from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
 from noisecog.engine.particles import effective_size
 from noisecog.inference import weights
@@ -75,12 +76,30 @@ def assess(points: Array, log_weights: Array) -> Quality:
     return Quality(logsumexp(evidences) - jnp.log(2), effective_size(pooled), agree)
 
 
+def is_trusted(quality: Quality) -> Any:
+    """Whether the draws are many enough, and their halves agree."""
+    return quality.halves_agree & (quality.effective_draws >= FEWEST_DRAWS)
+
+
+def mean_and_interval(
+    problem: Problem, points: Array, shares: Array, widened: Array
+) -> tuple[dict[str, Array], ...]:
+    """On each parameter's own scale. The interval is that of the `widened` points."""
+    constrain = jax.vmap(problem.constrain)
+    ends = constrain(weights.quantiles(widened, shares, INTERVAL))
+    return (
+        {name: jnp.tensordot(shares, x, 1) for name, x in constrain(points).items()},
+        {name: x.min(0) for name, x in ends.items()},
+        {name: x.max(0) for name, x in ends.items()},
+    )
+
+
 def summarize(
     target: Target, draws: Draw, log_weights: Array, quality: Quality, case: Case
 ) -> Posterior:
     """Means and intervals on each parameter's own scale, from both halves together."""
     points, shares = draws.point.reshape(log_weights.size, -1), softmax(log_weights.ravel())
-    problem, constrain = target.problem, jax.vmap(target.problem.constrain)
+    problem = target.problem
     best = weights.spread_best(points / target.scale, draws.log_density.ravel(), STARTS, 1.0)
     widened, randomness = points, {}
     if target.surface is not None:
@@ -91,11 +110,12 @@ def summarize(
             p.name: (added / (1 + added))[places[p.name]].reshape(problem.shape(p))
             for p in problem.free
         }
-    values, ends = constrain(widened), constrain(weights.quantiles(widened, shares, INTERVAL))
+    values = jax.vmap(problem.constrain)(widened)
+    mean, low, high = mean_and_interval(problem, points, shares, widened)
     return Posterior(
-        mean={name: jnp.tensordot(shares, x, 1) for name, x in constrain(points).items()},
-        low={name: x.min(0) for name, x in ends.items()},
-        high={name: x.max(0) for name, x in ends.items()},
+        mean=mean,
+        low=low,
+        high=high,
         rank={name: jnp.tensordot(shares, values[name] < x, 1) for name, x in case.truth.items()},
         quality=quality,
         starts=points[best],
@@ -127,5 +147,7 @@ def _added_by_one_run(target: Target, points: Array, log_weights: Array, trials:
 
 
 def _sample(target: Target, points: Array, log_weights: Array) -> Array:
-    chosen = jax.vmap(lambda x: weights.resample(log_softmax(x), target.kept))(log_weights)
+    chosen = jax.vmap(lambda x: weights.resample(log_softmax(x), target.kept))(
+        log_weights.reshape(2, -1)
+    )
     return jax.vmap(lambda half, rows: half[rows])(points.reshape(2, -1, target.size), chosen)

@@ -11,16 +11,14 @@ from noisecog.workflows.comparison import TWINS
 from noisecog.workflows.results import Comparison, RecoveryResult
 
 _SURE = 0.95
-_RARE = 0.05  # Twins that hardly anyone follows are not worth a warning.
 
 
 def write(result: Comparison, model: None = None) -> Files:
     """The page: which model leads, how surely, and which cannot be told apart."""
     page, pairs = Page(), result.pairs
     models = result.models.sort_values("frequency", ascending=False, kind="stable")
-    leader, frequency = models.iloc[0], models.set_index("model")["frequency"]
+    leader = models.iloc[0]
     rivals = pairs[(pairs["model"] == leader["model"]) & (pairs["more_frequent"] < _SURE)]
-    common = pairs["model"].map(frequency) + pairs["other"].map(frequency) >= 2 * _RARE
     if result.run["compared"]:
         with styled():
             page.add("models", comparison_figures.frequencies(models, result.evidence))
@@ -31,7 +29,7 @@ def write(result: Comparison, model: None = None) -> Files:
         models=models.to_dict("records"),
         is_clear=leader["protected_exceedance"] >= _SURE and rivals.empty,
         rivals=list(rivals["other"]),
-        twins=pairs[~pairs["told_apart"] & common].to_dict("records"),
+        twins=pairs[~pairs["told_apart"]].to_dict("records"),
         winners=_winners(models),
         count=len(people),
         troubled=(people["status"] != "ok").sum(),

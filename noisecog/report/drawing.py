@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -46,7 +46,7 @@ def styled() -> Iterator[None]:
 
 
 def panels(
-    count: int, columns: int, height: float, headroom: float = 0.0
+    count: int, columns: int, height: float, headroom: float = 0.0, left: float = 0.065
 ) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels, each `height` inches high with its labels, under `headroom`."""
     rows = math.ceil(count / columns)
@@ -56,7 +56,7 @@ def panels(
     grid = figure.add_gridspec(
         rows,
         columns,
-        left=0.065,
+        left=left,
         right=0.99,
         top=1 - (above + headroom) / total,
         bottom=below / total,
@@ -67,6 +67,17 @@ def panels(
     for panel in axes:
         panel.locator_params(nbins=4)
     return figure, axes
+
+
+def shorten(label: object) -> str:
+    """A user's text, fit for an axis."""
+    text = "".join(filter(str.isprintable, str(label)))
+    return text if len(text) <= 36 else text[:35] + "…"
+
+
+def margin_for(labels: Iterable[object]) -> float:
+    """The `left` that leaves room for these labels."""
+    return (0.5 + 0.075 * max(len(shorten(label)) for label in labels)) / WIDTH
 
 
 def thin(count: int) -> slice:

@@ -22,9 +22,9 @@ def estimates(participants: pd.DataFrame, names: list[str]) -> Figure:
     return figure
 
 
-def recovery(participants: pd.DataFrame, truth: pd.DataFrame) -> Figure:
+def recovery(participants: pd.DataFrame, truth: pd.DataFrame, columns: int = 3) -> Figure:
     """Estimates against the values that generated the data."""
-    figure, axes = panels(truth.shape[1], columns=3, height=2.9)
+    figure, axes = panels(truth.shape[1], columns, height=2.9)
     sample = thin(len(truth))
     for panel, name in zip(axes, truth, strict=True):
         _intervals(panel, truth[name][sample], participants[sample], name)

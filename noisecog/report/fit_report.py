@@ -1,5 +1,6 @@
 """The report of a fit."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,26 @@ import pandas as pd
 
 from noisecog.core.circle import wrap
 from noisecog.core.model import Model
-from noisecog.report import fit_figures
+from noisecog.report import behaviour_figures, belief_view, fit_figures, group_figures
 from noisecog.report.drawing import MOST_MARKS, styled
 from noisecog.report.page import Files, Page, number
 from noisecog.statistics.recovery import rank, spearman
 from noisecog.workflows.results import FitResult
 from noisecog.workflows.simulation import column_names
 
+_SUMMARIES = ("group", "spread", "checks", "response_times", "differences", "reliability")
 _WORST_SHOWN = 4
 _LONGEST_SERIES = 600
+_MISFIT = 3.0  # Standard errors between people and their replicas.
 _HEAVY_TAILS = 4.0  # Mean kurtosis.
 
 
 def write(result: FitResult, model: Model) -> Files:
-    """The page: estimates with intervals, predictions against responses, worst fits first."""
+    """The page: plain words, then the group, the estimates, checks of the model, and methods."""
+    result = _one_name_each(result)
     participants, free = _worst_first(result.participants), _free_columns(result, model)
     fitted = participants.dropna(subset="misfit")
-    content: dict[str, Any] = {"recovered": [], "kurtosis": None}
+    content: dict[str, Any] = {"recovered": [], "kurtosis": None, "beliefs": None}
     page = Page()
     if len(fitted):
         with styled():
@@ -33,6 +37,11 @@ def write(result: FitResult, model: Model) -> Files:
         run=result.run,
         model=model,
         count=len(participants),
+        tables={
+            name: x.to_dict("records") for name, x in result.tables().items() if name in _SUMMARIES
+        },
+        phenotypes=_phenotypes(result, list(free)),
+        misfit=_MISFIT,
         n_trials=participants["n_trials"].sum(),
         statuses=participants["status"].value_counts().to_dict(),
         has_intervals=result.run["estimator"] == "posterior",
@@ -45,6 +54,27 @@ def write(result: FitResult, model: Model) -> Files:
         heavy_tails=_HEAVY_TAILS,
         **content,
     )
+
+
+def _one_name_each(result: FitResult) -> FitResult:
+    """With `by`, a person has several fits. The page treats each as a participant."""
+    if not (by := result.run.get("by")):
+        return result
+    named = {
+        name: x.assign(participant=x["participant"].astype("str") + ", " + x[by].astype("str"))
+        for name, x in result.tables().items()
+        if name in ("participants", "trials", "phenotypes", "learning_rates")
+    }
+    return replace(result, **named)
+
+
+def _phenotypes(result: FitResult, names: list[str]) -> list[dict[str, Any]]:
+    """Each group's size and mean estimates."""
+    if result.phenotypes is None:
+        return []
+    people = result.participants.merge(result.phenotypes[["participant", "phenotype"]])
+    groups = people.groupby("phenotype")
+    return groups[names].mean().assign(count=groups.size()).reset_index().to_dict("records")
 
 
 def _worst_first(participants: pd.DataFrame) -> pd.DataFrame:
@@ -81,7 +111,13 @@ def _describe_fitted(
     page: Page, result: FitResult, model: Model, fitted: pd.DataFrame, names: list[str]
 ) -> dict[str, Any]:
     trials, truth = result.trials, _known_truth(result.trials, fitted, names)
-    figures, kurtosis = {}, None
+    figures, kurtosis, beliefs = {}, None, None
+    if result.group is not None:
+        figures["group"] = group_figures.effects(result.group)
+    if result.checks is not None and len(result.checks):
+        figures["checks"] = behaviour_figures.checks(result.checks)
+    if result.phenotypes is not None:
+        figures["phenotypes"] = behaviour_figures.phenotypes(result.phenotypes)
     if names:
         figures["estimates"] = fit_figures.estimates(fitted, names)
     if not truth.empty:
@@ -94,11 +130,15 @@ def _describe_fitted(
         )
     if model.panels:
         figures["signals"] = fit_figures.signals(trials, model.panels)
+    if model.grid:
+        views = belief_view.compute(result, model, fitted)
+        figures["beliefs"], beliefs = belief_view.draw(views[0], model), belief_view.as_data(views)
     for name, figure in figures.items():
         page.add(name, figure)
     return {
         "recovered": [_recovery(fitted, truth[name]) for name in truth],
         "kurtosis": kurtosis,
+        "beliefs": beliefs,
     }
 
 

@@ -10,9 +10,9 @@ from jax import Array
 from noisecog.core.noise import lag
 
 
-def autocorrelation(residuals: Array, counted: Array) -> Array:
-    """The correlation about zero of neighbouring residuals within blocks."""
-    later, earlier = residuals * lag(counted), lag(residuals) * counted
+def autocorrelation(residuals: Array, counted: Array, apart: int = 1) -> Array:
+    """The correlation about zero of residuals so far apart within blocks."""
+    later, earlier = residuals * lag(counted, apart), lag(residuals, apart) * counted
     return (later * earlier).sum() / jnp.sqrt((later**2).sum() * (earlier**2).sum())
 
 

@@ -1,7 +1,7 @@
 """The studies by name, and running them."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -11,11 +11,11 @@ from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
 from noisecog.report.drawing import styled
 from noisecog.report.page import Files, Page
-from noisecog.studies import piray_daw_2021, sanborn_2025
+from noisecog.studies import chen_piray_2026, piray_daw_2021, sanborn_2025
 from noisecog.studies.study import SURE, Finding, Part, Study
 from noisecog.workflows.results import Reproduction, describe_run
 
-_ALL = (piray_daw_2021.STUDY, sanborn_2025.STUDY)
+_ALL = (chen_piray_2026.STUDY, piray_daw_2021.STUDY, sanborn_2025.STUDY)
 STUDIES: dict[str, Study] = {study.name: study for study in _ALL}
 
 
@@ -24,7 +24,7 @@ class _Section(NamedTuple):
     title: str
     credit: str
     findings: list[Finding]
-    image: str
+    images: list[str]
 
 
 def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reproduction, Files]:
@@ -32,11 +32,11 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     if name is not None and name not in STUDIES:
         raise unknown("study", name, STUDIES)
     parts = [(x, part) for x in STUDIES.values() if name in (None, x.name) for part in x.parts]
-    needed = {part.data.path: part.data for _, part in parts if part.data}
+    needed = {str(part.data): part.data for _, part in parts if part.data}
     tables = {
-        path: read_table(folder / path, file.columns, [], {})
-        for path, file in needed.items()
-        if folder and (folder / path).exists()
+        key: read_table(paths, file.columns, [], {})
+        for key, file in needed.items()
+        if folder and (paths := file.find(folder))
     }
     if folder and needed and not tables:
         raise InputError(f"{folder}: has none of the data files, such as {next(iter(needed))}.")
@@ -44,16 +44,17 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     page, sections, notes = Page(), [], []
     announce("Findings", planned=len(parts))
     for study, part in parts:
-        if part.data and part.data.path not in tables:
-            notes.append(f"Left out “{part.title}”, which needs {part.data.path} under --data.")
+        if part.data and str(part.data) not in tables:
+            notes.append(f"Left out “{part.title}”, which needs {part.data} under --data.")
         else:
             with styled():
-                findings, figure = _run(part, seed, tables[part.data.path] if part.data else None)
-                image = f"{study.name}-{study.parts.index(part) + 1}"
-                if figure:
-                    page.add(image, figure)
+                findings, drawn = _run(part, seed, tables.get(str(part.data)))
+                images = []
+                for figure in [drawn] if isinstance(drawn, Figure) else drawn or []:
+                    images.append(f"{study.name}-{len(page.figures) + 1}")
+                    page.add(images[-1], figure)
             credit = part.data.credit if part.data else ""
-            sections.append(_Section(study, part.title, credit, findings, image))
+            sections.append(_Section(study, part.title, credit, findings, images))
         announce("Findings", finished=1)
 
     rows = [(x.study.name, *finding) for x in sections for finding in x.findings]
@@ -65,7 +66,7 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     return Reproduction(found, run=run), files
 
 
-def _run(part: Part, seed: int, table: Table | None) -> tuple[list[Finding], Figure | None]:
+def _run(part: Part, seed: int, table: Table | None) -> tuple[list[Finding], Any]:
     if table is None:
         return part.run(seed, None)
     try:

@@ -5,11 +5,10 @@ lesioned learners, are this project's.
 """
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
-from noisecog.report.drawing import BLUE, ORANGE, panels
-from noisecog.studies.study import Finding, Mean, Part, Study, simulate
+from noisecog.report.behaviour_figures import dynamics
+from noisecog.studies.study import Finding, Mean, Part, Study, open_line, simulate
 
 _RUNS, _TRIALS, _LATE = 2000, 200, 20
 _TRUTH = np.array([(0.5, 1.0), (1.5, 1.0), (0.5, 3.0), (1.5, 3.0)])
@@ -26,13 +25,8 @@ _CONTRASTS = {
 
 
 def _signals(seed: int, lesion: str) -> dict[str, np.ndarray]:
-    """Shaped (runs, conditions, trials). Each run has outcomes of its own, on an open line."""
-    rng, shape = np.random.default_rng(seed % 2**32), (_RUNS, len(_TRUTH), _TRIALS)
-    drift, scatter = (rng.normal(0, np.sqrt(x)[:, None], shape) for x in _TRUTH.T)
-    keys = dict(
-        zip(("participant", "block", "trial"), np.indices(shape).reshape(3, -1), strict=True)
-    )
-    design = pd.DataFrame(keys | {"outcome": (drift.cumsum(-1) + scatter).ravel()})
+    """Shaped (runs, conditions, trials)."""
+    design = open_line(_TRUTH, _RUNS, _TRIALS, seed)
     still = {} if lesion == "none" else {f"{lesion}_rate": 0.0}
     arrays = simulate(
         "particle-filter", _RUNS, seed, design, preset="piray-daw-2021", **still
@@ -45,19 +39,9 @@ def _effect(signal: np.ndarray, of: str) -> Mean:
 
 
 def _figure(rows: dict[str, dict[str, np.ndarray]]) -> Figure:
-    figure, axes = panels(3 * len(rows), columns=3, height=2.4, headroom=0.35)
-    cells = [(who, name, x) for who, signals in rows.items() for name, x in signals.items()]
-    for panel, (who, name, signal) in zip(axes, cells, strict=True):
-        for (v, s), line in zip(_TRUTH, signal.mean(0), strict=True):
-            style = {"color": ORANGE if v > 1 else BLUE, "linestyle": "--" if s > 2 else "-"}
-            panel.plot(np.arange(2, _TRIALS + 1), line[1:], label=f"v = {v:g}, s = {s:g}", **style)
-        panel.set(
-            title=f"{who}: {name.replace('_', ' ')}",
-            xlabel="trial",
-            ylim=(0, 1.15 * signal.mean(0)[:, 1:].max()),
-        )
-    figure.legend(*axes[0].get_legend_handles_labels(), ncols=4, loc="upper center")
-    return figure
+    return dynamics(
+        {f"{who}: {name}": x for who, own in rows.items() for name, x in own.items()}, _TRUTH
+    )
 
 
 def _intact(seed: int, _: object) -> tuple[list[Finding], Figure]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisecog.core.declarations import Column
+from noisecog.data.table import KEYS
 from noisecog.models import get_model
 from noisecog.statistics.recovery import mean
-from noisecog.workflows import simulation
+from noisecog.workflows import fit_summary, fitting, simulation
 from noisecog.workflows.choices import choose
+from noisecog.workflows.jobs import in_memory
+from noisecog.workflows.results import FitResult
 
 SURE = 3.0
 """How many standard errors make a difference real."""
@@ -30,17 +34,28 @@ class Finding(NamedTuple):
 class DataFile(NamedTuple):
     """A public data set: its place in the data folder, the columns needed, and whom to credit."""
 
-    path: str
+    paths: str | tuple[str, ...]
     columns: Sequence[str | Column]
     credit: str
+
+    def find(self, folder: Path) -> list[Path]:
+        """The files, in `folder` or in the data set's own, or none if any is absent."""
+        paths = [Path(x) for x in ([self.paths] if isinstance(self.paths, str) else self.paths)]
+        for files in ([folder / x for x in paths], [folder.joinpath(*x.parts[1:]) for x in paths]):
+            if all(file.is_file() for file in files):
+                return files
+        return []
+
+    def __str__(self) -> str:
+        return self.paths if isinstance(self.paths, str) else " and ".join(self.paths)
 
 
 @dataclass(frozen=True)
 class Part:
-    """`run(seed, table)` gives findings, and perhaps a figure. `table` is the `data`, if any."""
+    """`run(seed, table)` gives findings, and any figures. `table` is the `data`, if any."""
 
     title: str
-    run: Callable[[int, pd.DataFrame], tuple[list[Finding], Figure | None]]
+    run: Callable[[int, pd.DataFrame], tuple[list[Finding], Figure | list[Figure] | None]]
     data: DataFile | None = None
 
 
@@ -62,6 +77,22 @@ def simulate(
         get_model(model), values, seed=seed, with_task=True, takes_defaults=True, **options
     )
     return simulation.simulate(choices, agents, design, {}, as_table=False)
+
+
+def fit(
+    model: str, table: pd.DataFrame, seed: int, preset: str | None = None, **values: Any
+) -> FitResult:
+    """As the verb does."""
+    choices = choose(get_model(model), values, seed=seed, preset=preset)
+    return fit_summary.finish(in_memory(fitting.prepare(choices, table, {})))
+
+
+def open_line(truth: np.ndarray, runs: int, trials: int, seed: int) -> pd.DataFrame:
+    """A design with a block for each (volatility, stochasticity), fresh outcomes, and no edges."""
+    rng, shape = np.random.default_rng(seed % 2**32), (runs, len(truth), trials)
+    drift, scatter = (rng.normal(0, np.sqrt(x)[:, None], shape) for x in truth.T)
+    keys = dict(zip(KEYS, np.indices(shape).reshape(3, -1), strict=True))
+    return pd.DataFrame(keys | {"outcome": (drift.cumsum(-1) + scatter).ravel()})
 
 
 class Mean(NamedTuple):

@@ -50,6 +50,23 @@ class Estimated(NamedTuple):
         return table.assign(n_trials=self.counts.astype(np.int64), status=self.status.astype(str))
 
 
+class Batch(NamedTuple):
+    """Participants who were fitted together: their places in the whole, and their trials' rows."""
+
+    members: np.ndarray
+    names: pd.Index
+    trials: Trials
+    source_rows: np.ndarray
+    fitter: Fitter
+    found: Estimated
+
+
+def free_columns(setup: Setup) -> list[str]:
+    """The name of each element of a point."""
+    problem = setup.problem
+    return list(as_columns({p.name: np.zeros((1, *problem.shape(p))) for p in problem.free}))
+
+
 def check_fittable(choices: Choices) -> None:
     """Refuse what no data could make fittable."""
     model = choices.model
@@ -79,9 +96,15 @@ def estimate(
     setup: Setup, fitter: Fitter, names: Any, trials: Trials, truth: Params, with_mode: bool = True
 ) -> Estimated:
     """Fit participants. Their trials, and any truth to be ranked, are in standard units."""
-    model = setup.problem.model
     estimates = fitter(Case(trials, keys_for(setup.choices.seed, "fit", names), truth), with_mode)
-    size = lanes(trials["present"][0].size)
+    return tabulate(setup, estimates, trials, fitter.flat_mode)
+
+
+def tabulate(
+    setup: Setup, estimates: Estimates, trials: Trials, flat_mode: bool = False
+) -> Estimated:
+    """Estimates as columns in the data's units, with each participant's status."""
+    model, size = setup.problem.model, lanes(trials["present"][0].size)
     counts = map_chunks(_count, setup.problem, trials, size=size, label="Counting responses")
     status = estimates.status().astype(object)
     status[counts == 0] = "no usable responses"
@@ -95,7 +118,7 @@ def estimate(
         kinds |= {"_low": posterior.low, "_high": posterior.high}
         quality["log_evidence"] = in_data_units(setup, posterior.quality.log_evidence, counts)
         quality["effective_draws"] = np.asarray(posterior.quality.effective_draws, np.float64)
-    if posterior is not None and fitter.flat_mode:
+    if posterior is not None and flat_mode:
         peak = posterior.peak if mode is None else np.fmax(posterior.peak, mode.log_posterior)
         quality["max_log_likelihood"] = in_data_units(setup, peak, counts)
     elif mode is not None:

@@ -25,9 +25,9 @@ from noisecog.data.writing import (
     write_json,
 )
 from noisecog.workflows.pieces import unfinished_folders
-from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, Result
+from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, FitResult, Result
 
-REPORT, FIGURE = "report.html", "figure-"
+REPORT, FIGURE, DRAWS = "report.html", "figure-", "draws.nc"
 _SMALL = 100_000  # Rows. A larger table gets no CSV, and stays on disk until it is needed.
 _MOVING = "moving.json"  # The files that an interrupted `save` may have left without a run.json.
 
@@ -48,7 +48,11 @@ def check_destination(folder: Path, kind: type[Result], overwrite: bool) -> None
             f"{folder} holds an earlier run. Choose another --out, or pass --overwrite."
         )
     tables = [*kind.table_names(), *kind.large_names]
-    names = {REPORT, *(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet"))}
+    names = {
+        REPORT,
+        DRAWS,
+        *(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")),
+    }
     names |= {x.name for x in folder.glob(f"{FIGURE}*") if x.suffix in (".svg", ".png")}
     for name in sorted(names - _own_files(folder)):
         if (folder / name).exists():
@@ -66,6 +70,8 @@ def save(result: Result, folder: Path, pages: Mapping[str, bytes], overwrite: bo
             table.to_parquet(scratch / f"{name}.parquet", index=False)
         for name, dataset in result.large.items():
             _write_large(dataset, scratch / name)
+        if isinstance(result, FitResult) and result.draws is not None:
+            result.inference_data().to_netcdf(scratch / DRAWS, engine="h5netcdf")
         for name, content in pages.items():
             (scratch / name).write_bytes(content)
         files = sorted(path.name for path in scratch.iterdir())

@@ -62,6 +62,13 @@ def work(job: Job, pieces: Pieces, shard: Shard) -> None:
         first += stretch.count
 
 
+def in_memory(job: Job) -> Pieces:
+    """Do all of a job, and save nothing."""
+    pieces = Pieces(job.plan)
+    work(job, pieces, Shard())
+    return pieces
+
+
 def _write_summary(job: Job, pieces: Pieces) -> None:
     """Of all pieces on disk, those of other shards included."""
     if job.summarize and pieces.folders:

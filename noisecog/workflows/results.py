@@ -19,6 +19,7 @@ from noisecog.data.writing import read_json
 from noisecog.engine.batch import budget
 from noisecog.engine.compiler import devices, float_type
 from noisecog.engine.shards import Shard
+from noisecog.workflows.draws import as_tree
 
 FORMAT_VERSION = 1
 RUN = "run.json"
@@ -63,16 +64,39 @@ class FitResult(Result):
     Attributes:
         participants: One row each: estimates, intervals, evidence and status.
         trials: The input rows, with the model's signals at each participant's estimate.
+        learning_rates: For a learner, each person's model-free rate in each block.
+        phenotypes: If blocks differ in volatility and stochasticity, each person's effects.
+        checks: People beside replicas of them from the posterior.
+        response_times: If there is an `rt` column, the effect of each of the CBF's signals on it.
+        group: With `group`, each term's effect on each parameter. `spread` has the SD around
+            those, and `draws` the posterior draws of both.
+        differences: With `by`, the paired differences between conditions.
+        reliability: With `by` or `split_half`, how far repeated estimates agree.
     """
 
     verb = "fit"
     participants: pd.DataFrame
     trials: pd.DataFrame
+    learning_rates: pd.DataFrame | None = None
+    phenotypes: pd.DataFrame | None = None
+    checks: pd.DataFrame | None = None
+    response_times: pd.DataFrame | None = None
+    group: pd.DataFrame | None = None
+    spread: pd.DataFrame | None = None
+    draws: pd.DataFrame | None = None
+    differences: pd.DataFrame | None = None
+    reliability: pd.DataFrame | None = None
 
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting as it was resolved, in the data's units."""
         return self.run["settings"]
+
+    def inference_data(self) -> Any:
+        """The group's draws as an xarray `DataTree`, in the layout that ArviZ reads."""
+        if self.draws is None:
+            raise InputError("Only a fit with `group` keeps draws.")
+        return as_tree(self.draws)
 
     def __repr__(self) -> str:
         ok = (self.participants["status"] == "ok").sum()

@@ -21,12 +21,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from noisecog.core.circle import mean_position
-from noisecog.core.declarations import Column, Panel, Parameter, Setting
+from noisecog.core.declarations import Column, Grid, Panel, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Preset
 from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows
+from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import POSITIVE, Count, Number
 from noisecog.models.learning import declarations, kalman
@@ -59,13 +59,21 @@ def grid(params: Params, settings: Settings) -> tuple[Array, Array]:
 
 def track(params: Params, outcomes: Array, settings: Settings) -> Signals:
     """Every signal on each trial of one block. A NaN outcome is one that was not shown."""
-    return filter_cells(*grid(params, settings), outcomes, settings)
+    signals = filter_cells(*grid(params, settings), outcomes, settings)
+    return {name: x for name, x in signals.items() if name != "weights"}
+
+
+def beliefs(params: Params, trials: Trials, settings: Settings) -> tuple[Array, Array, Array]:
+    """The grid's volatilities and stochasticities, and its weights before each outcome."""
+    cells, size = grid(params, settings), settings["grid_size"]
+    weights = jax.vmap(lambda x: filter_cells(*cells, x, settings)["weights"])(trials["outcome"])
+    return cells[0][::size], cells[1][:size], weights.reshape(*weights.shape[:2], size, size)
 
 
 def filter_cells(
     volatility: Array, stochasticity: Array, outcomes: Array, settings: Settings
 ) -> Signals:
-    """`track` for any set of cells."""
+    """`track` for any set of cells, with their `weights` before each outcome."""
     period = settings.get("period")
 
     def step(cells: Cells, outcome: Array, shown: Array) -> tuple[Cells, Signals]:
@@ -85,6 +93,7 @@ def filter_cells(
         }
         return Cells(belief, root_weight, rescale), {
             "prediction": mean_position(cells.belief.mean, before, period),
+            "weights": before / before.sum(),
             "volatility": jnp.average(volatility, weights=before),
             "stochasticity": jnp.average(stochasticity, weights=before),
             **{name: jnp.where(shown, value, jnp.nan) for name, value in needing_outcome.items()},
@@ -189,5 +198,6 @@ MODEL = learner(
         Column("likelihood_sd", "Their SD; low on an ambiguous trial", Unit.DENSITY),
     ),
     panels=(Panel("Believed volatility and stochasticity", ("volatility", "stochasticity")),),
+    grid=Grid(("volatility", "stochasticity"), beliefs),
     state_size=lambda settings: settings["grid_size"] ** 2,
 )

@@ -1,0 +1,1 @@
+"""From fits to answers about people: groups, traits, repeats, and checks of the model."""
