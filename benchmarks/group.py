@@ -16,6 +16,7 @@ from numpyro.diagnostics import effective_sample_size
 import noisecog
 from benchmarks import full_nuts
 from benchmarks.timing import time_baseline, time_call, time_command
+from noisecog.data.reading import Reading
 from noisecog.engine.batch import workers
 from noisecog.inference.target import make_target
 from noisecog.workflows import dataset
@@ -33,7 +34,7 @@ def against_full_nuts(people: pd.DataFrame, count: int = 16) -> None:
     ours = pd.concat([result.group, result.spread])["effective_draws"].min() / seconds
 
     model = noisecog.get_model("cbf")
-    found = dataset.read([model], few, {})
+    found = dataset.read([choose(model, {})], few, Reading())
     setup = found.resolve(choose(model, {}))
     problem, trials = setup.problem, setup.trials(found.layout.cohorts[0].trials)
     target, experiment = make_target(problem), few.groupby("participant")["experiment"].first()
@@ -64,9 +65,7 @@ def main() -> None:
     baseline = time_baseline(people, 8)[0] * people["participant"].nunique()
     with tempfile.TemporaryDirectory() as out:
         seconds, megabytes = time_command("fit", "cbf", path, "--group", FORMULA, "--out", out)
-    print(
-        f"Everyone, cold: {seconds:.0f} s, {baseline / seconds:.0f}× the baseline, {megabytes:,.0f} MB"
-    )
+    print(f"Everyone, cold: {seconds:.0f} s, {baseline / seconds:.0f}×, {megabytes:,.0f} MB")
     against_full_nuts(people)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from noisecog.api.analyses import diagnose, reproduce, series_statistics
     from noisecog.api.catalogue import list_models
+    from noisecog.api.checking import check
     from noisecog.api.comparing import compare
     from noisecog.api.config import run
     from noisecog.api.fitting import demo, fit, learning_rates, phenotypes
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
         Reproduction,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",
@@ -39,6 +40,7 @@ __all__ = [
     "InputError",
     "RecoveryResult",
     "Reproduction",
+    "check",
     "compare",
     "demo",
     "diagnose",
@@ -64,6 +66,7 @@ __all__ = [
 _MODULES = {
     "api.analyses": ("diagnose", "reproduce", "series_statistics"),
     "api.catalogue": ("list_models",),
+    "api.checking": ("check",),
     "api.comparing": ("compare",),
     "api.config": ("run",),
     "api.fitting": ("demo", "fit", "learning_rates", "phenotypes"),
@@ -81,6 +84,8 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "data":
+        return import_module(f"{__name__}.data")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

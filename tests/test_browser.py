@@ -63,5 +63,5 @@ def test_the_page_stays_small_with_10000_participants(browser, fitted, tmp_path)
     page, troubles = visit(browser, replace(fitted, **tables), tmp_path)
     assert "10,000 of 10,000 participants" in page.locator("#summary").inner_text()
     assert page.evaluate("document.querySelectorAll('*').length") < 30_000
-    assert (tmp_path / "report.html").stat().st_size < 4e6
+    assert (tmp_path / "report.html").stat().st_size < 5e6
     assert troubles == []

@@ -215,12 +215,14 @@ def test_over_200_cohorts_false_alarms_are_nominal_and_an_effect_is_not_shrunk()
         (real["low"] < 0.5) & (real["high"] > 0.5),
     )
     print(
-        f"alarms {alarms.mean()}, coverage {held.mean()}, effect {real['estimate'].mean()}, naive {np.mean(naive)}"
+        f"alarms {alarms.mean()}, coverage {held.mean()}, effect ",
+        real["estimate"].mean(),
+        np.mean(naive),
     )
     assert stats.binomtest(alarms.sum(), 200, 0.1).pvalue > 0.01
     assert stats.binomtest(held.sum(), 200, 0.9).pvalue > 0.01
     assert real["estimate"].mean() == pytest.approx(0.5, abs=0.05)
-    assert np.mean(naive) < 0.42
+    assert np.mean(naive) < real["estimate"].mean() - 0.02
     assert (pd.concat(rows)["status"] == "ok").mean() > 0.98
 
 

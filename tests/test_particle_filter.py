@@ -10,6 +10,7 @@ from scipy import stats
 
 import noisecog
 from benchmarks import particle_peers
+from noisecog.data.reading import Reading
 from noisecog.engine import counter, particles
 from noisecog.inference import surface
 from noisecog.inference.target import make_target
@@ -107,7 +108,7 @@ def test_a_lesion_holds_its_axis_still_even_under_a_preset():
 
 @pytest.mark.slow
 def test_the_surface_is_far_closer_to_the_mean_of_many_runs_than_one_run_is(cohort):
-    found = dataset.read([particle_filter.MODEL], cohort, {})
+    found = dataset.read([choose(particle_filter.MODEL, {})], cohort, Reading())
     setup = found.resolve(choose(particle_filter.MODEL, {"particles": 200}))
     problem, target = setup.problem, make_target(setup.problem)
     trials = {name: x[0] for name, x in setup.trials(found.layout.cohorts[0].trials).items()}

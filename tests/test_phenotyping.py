@@ -107,7 +107,7 @@ def test_sessions_get_their_own_parameters_a_paired_difference_and_reliabilities
         participant=(table["participant"] + 1) // 2,
     )
     with pytest.raises(InputError, match=r"duplicate trial.*--by visit"):
-        noisecog.fit("delta-rule", table, **KNOWN)
+        noisecog.fit("delta-rule", table.sample(frac=1, random_state=0), **KNOWN)
     found = noisecog.fit("delta-rule", table, by="visit", split_half=True, out=tmp_path, **KNOWN)
     assert found.participants["visit"].tolist() == ["a", "b"] * 8
     np.testing.assert_allclose(found.participants["learning_rate"], rates, atol=0.06)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from noisecog import InputError
-from noisecog.data import csv_file
+from noisecog.data import source
 from noisecog.data.layout import lay_out
+from noisecog.data.reading import Reading
 from noisecog.data.table import read_table
 
 CLEAN = """participant,block,trial,outcome,response
@@ -23,7 +24,7 @@ VALUES = ["outcome", "response"]
 
 
 def read(data, **columns):
-    return read_table(data, ["participant", "trial", *VALUES], ["block"], columns)
+    return read_table(data, ["participant", "trial", *VALUES], ["block"], Reading(columns))
 
 
 @pytest.fixture
@@ -110,7 +111,7 @@ def test_bad_files_name_the_place_and_the_cause(saved, message):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(csv_file, "MOST_BYTES", 1000)
+    monkeypatch.setattr(source, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="larger than the limit"):
         read(saved(gzip.compress(CLEAN.encode() * 100), "big.csv.gz"))
 
@@ -188,7 +189,7 @@ def test_matlab_files_are_numbered_on_and_become_floats(tmp_path):
 
 def test_wrong_matlab_files_are_refused(tmp_path, saved):
     savemat(tmp_path / "other.mat", {"x": 1})
-    with pytest.raises(InputError, match=r"other\.mat: expected the bird task's layout"):
+    with pytest.raises(InputError, match=r"other\.mat: no column 'trial'. Found: x"):
         read(tmp_path / "other.mat")
     with pytest.raises(InputError, match="cannot be read as a MATLAB file"):
         read(saved("", "empty.mat"))

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from noisecog.api.bars import progress_bars
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
 from noisecog.statistics import sequences
 from noisecog.workflows import diagnosis, folders
@@ -24,6 +25,7 @@ def diagnose(
     shuffles: int = 200,
     seed: int = 0,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
     overwrite: bool = False,
     progress: bool | None = None,
 ) -> Diagnosis:
@@ -41,7 +43,12 @@ def diagnose(
     folder = folders.destination(out, Diagnosis, overwrite)
     with progress_bars(progress):
         result = diagnosis.diagnose(
-            data, columns or {}, log=log, rounded=rounded, shuffles=shuffles, seed=seed
+            data,
+            Reading.of(columns, missing),
+            log=log,
+            rounded=rounded,
+            shuffles=shuffles,
+            seed=seed,
         )
     if folder:
         from noisecog.report.diagnosis_report import write

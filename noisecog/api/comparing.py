@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from noisecog.api.long_runs import LongRun
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out
 from noisecog.workflows import comparison
 from noisecog.workflows.candidates import Entry, check_common, read_candidates
@@ -21,6 +22,8 @@ def compare(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
+    timing: str | None = None,
     overwrite: bool = False,
     shard: str | None = None,
     coordinator: str | None = None,
@@ -46,4 +49,8 @@ def compare(
         x.label: x.choose({**priors, **values}, seed=seed, preset=preset, for_evidence=True)
         for x in candidates
     }
-    return run.complete(comparison.prepare(choices, data, columns or {}, held_out), None, progress)
+    return run.complete(
+        comparison.prepare(choices, data, Reading.of(columns, missing, timing), held_out),
+        None,
+        progress,
+    )

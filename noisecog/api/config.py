@@ -2,14 +2,16 @@
 
 import inspect
 import os
+import re
 import tomllib
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import analyses, comparing, fitting, long_runs, recovering, simulating
+from noisecog.api import analyses, checking, comparing, fitting, long_runs, recovering, simulating
 from noisecog.core.errors import InputError, unknown
-from noisecog.data.csv_file import read_text
+from noisecog.data.text import read_text
 from noisecog.data.writing import as_path
 
 _VERBS: dict[str, Callable[..., Any]] = {
@@ -17,18 +19,21 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "simulate": simulating.simulate,
     "fit": fitting.fit,
     "recover": recovering.recover,
+    "check": checking.check,
     "compare": comparing.compare,
     "diagnose": analyses.diagnose,
     "reproduce": analyses.reproduce,
     "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
+_HINT = "Write paths with / or in 'single quotes'."
 _PATHS = ("data", "design", "folders", "out", "agents_from", "participants")
 _MODELS = ("model", "models", "fit_model")
 _TEXTS = (
     "study",
     "group",
     "by",
+    "timing",
     "out",
     "agents_from",
     "preset",
@@ -58,13 +63,13 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
     path = as_path(config)
     try:
         options = tomllib.loads(read_text(path))
-    except OSError:
-        raise InputError(f"{path}: no such file, or it cannot be read.") from None
     except tomllib.TOMLDecodeError as error:
-        hint = " Write paths with / or in 'single quotes'." * ("\\" in read_text(path))
+        hint = f" {_HINT}" * ("\\" in read_text(path))
         raise InputError(f"{path}: not valid TOML: {error}.{hint}") from None
     try:
         command = options.pop("command", None)
+        for near in get_close_matches("command", options, 1) * (command is None):
+            raise unknown("option", near, ["command"])
         if not isinstance(command, str):
             raise InputError(
                 f'it needs a line such as command = "fit". Choices: {", ".join(_VERBS)}.'
@@ -72,8 +77,6 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
         # Options may be spelt as on the command line, with hyphens.
         options = {key.replace("-", "_"): value for key, value in options.items()}
         options = {key: _check(key, value, path.parent) for key, value in options.items()}
-        if "out" not in options | overrides and command in _VERBS.keys() - {"demo", "merge"}:
-            raise InputError(f"{command} needs out.")
         return call(command, options | overrides)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -89,6 +92,8 @@ def call(command: str, options: Mapping[str, Any]) -> Any:
     for key in options:
         if key not in known:
             raise unknown(f"{command} option", key, known)
+    if "out" not in options and command not in ("check", "demo", "merge"):
+        raise InputError(f"{command} needs out.")
     for name, argument in signature.items():
         if argument.default is argument.empty and name != "values" and name not in options:
             raise InputError(f"{command} needs {name}.")
@@ -108,8 +113,11 @@ def _check(key: str, value: Any, folder: Path) -> Any:
         return value
     if isinstance(value, list):
         return [_check(key, item, folder) for item in value]
+    if re.search(r"[\x00-\x1f]", str(value)):
+        raise InputError(f"{key}: in {value!r} a \\ was read as an escape. {_HINT}")
+    value = str(value).replace("\\", "/")  # A path that was written on Windows works anywhere.
     if key in _PATHS:
-        return folder / as_path(str(value))
-    name, suffix, options = str(value).partition(".py")
+        return folder / as_path(value)
+    name, suffix, options = value.partition(".py")
     is_file = suffix and options[:1] in ("", ":") and "=" not in name
     return f"{folder / as_path(name + suffix)}{options}" if is_file else value

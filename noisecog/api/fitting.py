@@ -10,7 +10,8 @@ import pandas as pd
 from noisecog.api.long_runs import LongRun
 from noisecog.api.simulating import simulate
 from noisecog.core.errors import InputError
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows import dataset, fitting
@@ -33,6 +34,8 @@ def fit(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
+    timing: str | None = None,
     overwrite: bool = False,
     shard: str | None = None,
     coordinator: str | None = None,
@@ -44,7 +47,7 @@ def fit(
 
     Args:
         model: A name from `list_models()`, or your own: a `Model`, or the path of its `.py` file.
-        data: A pandas table, the path of a file, or a list of either.
+        data: A file, folder or pattern, a pandas table, a dict of arrays, or a list of these.
         out: A folder for the tables, run.json and report.html. Without it nothing is written.
             With it, the same call resumes a run that was interrupted.
         group: A formula such as "~ diagnosis + anxiety", for a hierarchy with that regression on
@@ -56,6 +59,8 @@ def fit(
         preset: A published procedure to follow, such as "chen-piray-2026".
         priors: Other priors by parameter, as text such as "beta(2, 5)" or from NumPyro.
         columns: The header of each role that goes by another name, such as {"response": "bucket"}.
+        missing: Codes for a missing value, such as -999, or "response=0" for one column alone.
+        timing: "after" if each response was made after seeing its row's outcome.
         overwrite: Replace an earlier run in `out`.
         shard: Do only part "i/n" of the work, for `merge` to join, and return a `FinishedShard`.
         coordinator: "HOST:PORT", to share the work among several processes with
@@ -72,25 +77,40 @@ def fit(
     run = LongRun.begin(FitResult, out, overwrite, shard, coordinator, process)
     choices = choose(get_model(model), values, seed=seed, preset=preset, priors=priors)
     questions = fitting.Questions(group, by, split_half)
-    job = fitting.prepare(choices, data, columns or {}, questions, participants)
+    job = fitting.prepare(
+        choices, data, Reading.of(columns, missing, timing), questions, participants
+    )
     return run.complete(job, choices.model, progress)
 
 
 def learning_rates(
-    data: Data, *, columns: Mapping[str, str] | None = None, **values: Any
+    data: Data,
+    *,
+    columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
+    timing: str | None = None,
+    **values: Any,
 ) -> pd.DataFrame:
     """Each participant's model-free learning rate in each block. On a circle, give `period`."""
     # Any learner reads the same columns in the same units.
     choices = choose(get_model("delta-rule"), values)
-    found = dataset.read([choices.model], data, columns or {})
+    found = dataset.read([choices], data, Reading.of(columns, missing, timing))
     return behaviour.learning_rates(found, found.resolve(choices))
 
 
 def phenotypes(
-    data: Data, *, columns: Mapping[str, str] | None = None, **values: Any
+    data: Data,
+    *,
+    columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
+    timing: str | None = None,
+    **values: Any,
 ) -> pd.DataFrame:
     """Each participant's effects of volatility and stochasticity on that rate, and their group."""
-    found = behaviour.phenotypes(learning_rates(data, columns=columns, **values), ["participant"])
+    found = behaviour.phenotypes(
+        learning_rates(data, columns=columns, missing=missing, timing=timing, **values),
+        ["participant"],
+    )
     if found is None:
         raise InputError(
             "This needs the columns true_volatility and true_stochasticity, as numbers or as high "

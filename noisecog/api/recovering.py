@@ -6,7 +6,8 @@ from typing import Any
 
 from noisecog.api.long_runs import LongRun
 from noisecog.core.errors import InputError
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
 from noisecog.workflows import recovery
 from noisecog.workflows.candidates import Entry, read_candidates
@@ -31,6 +32,7 @@ def recover(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
     overwrite: bool = False,
     shard: str | None = None,
     coordinator: str | None = None,
@@ -81,5 +83,5 @@ def recover(
         fit_with or {},
         sweep or {},
     )
-    job = recovery.prepare(study, agents, design, columns or {}, agents_from, modes)
+    job = recovery.prepare(study, agents, design, Reading.of(columns, missing), agents_from, modes)
     return run.complete(job, fit_models[0].model, progress)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from noisecog.api.bars import progress_bars
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path, check_csv_path, staged, write_csv
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows import diagnosis, simulation
@@ -25,6 +26,7 @@ def simulate(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
     overwrite: bool = False,
     progress: bool | None = None,
     **values: Any,
@@ -47,7 +49,7 @@ def simulate(
     path = None if out is None else as_path(out)
     if path:
         check_csv_path(path, overwrite)
-    job = _choose(model, values, seed, preset, priors), agents, design, columns or {}
+    job = _choose(model, values, seed, preset, priors), agents, design, Reading.of(columns, missing)
     with progress_bars(progress):
         if statistics is False:
             table = simulation.simulate(*job, as_table=True).table()
@@ -70,6 +72,7 @@ def simulate_arrays(
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
+    missing: Missing = None,
     progress: bool | None = None,
     **values: Any,
 ) -> dict[str, np.ndarray]:
@@ -79,7 +82,7 @@ def simulate_arrays(
     (agents, trials) for a task without blocks. Vectors add a last axis, and words are given as
     their places from 0. Parameters are shaped (agents,).
     """
-    job = _choose(model, values, seed, preset, priors), agents, design, columns or {}
+    job = _choose(model, values, seed, preset, priors), agents, design, Reading.of(columns, missing)
     with progress_bars(progress):
         return simulation.simulate(*job, as_table=False).arrays()
 

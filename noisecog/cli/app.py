@@ -9,6 +9,29 @@ from typing import Annotated, Any
 import typer
 
 import noisecog
+from noisecog.cli.options import (
+    By,
+    Columns,
+    Coordinator,
+    Design,
+    Files,
+    Folder,
+    Missing,
+    ModelName,
+    ModelNames,
+    Overwrite,
+    Preset,
+    Priors,
+    Process,
+    Seed,
+    Shard,
+    Timing,
+    Values,
+    common_options,
+    given,
+    repeatable,
+    tables,
+)
 from noisecog.core.errors import InputError
 
 app = typer.Typer(
@@ -17,69 +40,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-
-
-def _pairs(name: str, form: str, text: str) -> Any:
-    return typer.Option(name, metavar=form, help=f"{text} Repeatable.")
-
-
-ModelName = Annotated[
-    str, typer.Argument(metavar="MODEL", help="See `noisecog models`; or a .py file.")
-]
-ModelNames = Annotated[
-    list[str],
-    typer.Argument(metavar="MODEL...", help="Each may have options, as in cbf:noise_df=4."),
-]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Follow a published procedure.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
-Folder = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the tables and the report.")]
-Design = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Trials to play instead of the model's task.")
-]
-Values = Annotated[
-    list[str] | None,
-    _pairs(
-        "--set",
-        "NAME=VALUE",
-        "A setting, or a parameter to hold fixed; `noisecog models MODEL` lists them.",
-    ),
-]
-Priors = Annotated[
-    list[str] | None,
-    _pairs("--prior", "NAME=PRIOR", 'Another prior, such as "volatility_mean=beta(2, 5)".'),
-]
-Columns = Annotated[
-    list[str] | None,
-    _pairs("--column", "ROLE=HEADER", "A column with another name, such as response=bucket."),
-]
-
-
-_CLUSTERS = "Job arrays and clusters"
-Shard = Annotated[
-    str | None,
-    typer.Option(
-        metavar="I/N",
-        help="Do one part of the work, for `merge` to join.",
-        rich_help_panel=_CLUSTERS,
-    ),
-]
-Coordinator = Annotated[
-    str | None,
-    typer.Option(
-        metavar="HOST:PORT",
-        help="Share the work among processes that meet here.",
-        rich_help_panel=_CLUSTERS,
-    ),
-]
-Process = Annotated[
-    str | None,
-    typer.Option(
-        metavar="I/N",
-        help="Which of them this is, from 0, unless the cluster can tell.",
-        rich_help_panel=_CLUSTERS,
-    ),
-]
+public_data = typer.Typer(help="Public data sets.", no_args_is_help=True)
+app.add_typer(public_data, name="data")
 
 
 def _print_version(wanted: bool) -> None:
@@ -141,21 +103,36 @@ def simulate(
     values: Values = None,
     priors: Priors = None,
     columns: Columns = None,
+    missing: Missing = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Simulate agents, and write a table that `fit` and `diagnose` read."""
-    common = _common(seed, preset, values, priors, columns, overwrite) | _given(
+    common = common_options(seed, preset, values, priors, columns, missing, overwrite) | given(
         statistics=statistics
     )
     _execute("simulate", model=model, out=out, agents=agents, design=design, **common)
 
 
 @app.command()
+def check(
+    model: ModelName,
+    data: Files,
+    by: By = None,
+    preset: Preset = None,
+    values: Values = None,
+    columns: Columns = None,
+    missing: Missing = None,
+    timing: Timing = None,
+) -> None:
+    """Show how data are understood, without fitting."""
+    options = given(by=by, preset=preset, missing=missing, timing=timing)
+    _execute("check", model=model, data=data, **options, **tables(set=values, column=columns))
+
+
+@app.command()
 def fit(
     model: ModelName,
-    data: Annotated[
-        list[Path], typer.Argument(help="Tidy CSV files, or the bird task's data.mat.")
-    ],
+    data: Files,
     out: Folder,
     group: Annotated[
         str | None,
@@ -164,9 +141,8 @@ def fit(
     participants: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Covariates, with a row per participant.")
     ] = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Fit each session or condition apart.")
-    ] = None,
+    by: By = None,
+    timing: Timing = None,
     split_half: Annotated[
         bool, typer.Option("--split-half", help="Fit each half too, for the reliability.")
     ] = False,
@@ -175,15 +151,18 @@ def fit(
     values: Values = None,
     priors: Priors = None,
     columns: Columns = None,
+    missing: Missing = None,
     overwrite: Overwrite = False,
     shard: Shard = None,
     coordinator: Coordinator = None,
     process: Process = None,
 ) -> None:
     """Fit a model to every participant, and write the estimates and a report."""
-    common = _common(seed, preset, values, priors, columns, overwrite)
-    common |= _given(shard=shard, coordinator=coordinator, process=process)
-    common |= _given(group=group, participants=participants, by=by, split_half=split_half)
+    common = common_options(seed, preset, values, priors, columns, missing, overwrite)
+    common |= given(shard=shard, coordinator=coordinator, process=process)
+    common |= given(
+        group=group, participants=participants, by=by, timing=timing, split_half=split_half
+    )
     _execute("fit", model=model, data=data, out=out, **common)
 
 
@@ -198,7 +177,7 @@ def recover(
     ] = None,
     simulate_with: Annotated[
         list[str] | None,
-        _pairs(
+        repeatable(
             "--simulate-with",
             "NAME=VALUE",
             'For the agents alone: a value, or a range such as "noise_sd=uniform(2, 9)".',
@@ -206,13 +185,14 @@ def recover(
     ] = None,
     fit_with: Annotated[
         list[str] | None,
-        _pairs("--fit-with", "NAME=VALUE", "For the fit alone: a value or a prior."),
+        repeatable("--fit-with", "NAME=VALUE", "For the fit alone: a value or a prior."),
     ] = None,
     fit_model: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Fit another model than was simulated.")
     ] = None,
     sweep: Annotated[
-        list[str] | None, _pairs("--sweep", "NAME=A,B", "Try each value, as in trials=25,50,100.")
+        list[str] | None,
+        repeatable("--sweep", "NAME=A,B", "Try each value, as in trials=25,50,100."),
     ] = None,
     modes: Annotated[bool, typer.Option("--modes", help="Find each agent's mode too.")] = False,
     seed: Seed = 0,
@@ -220,44 +200,49 @@ def recover(
     values: Values = None,
     priors: Priors = None,
     columns: Columns = None,
+    missing: Missing = None,
     overwrite: Overwrite = False,
     shard: Shard = None,
     coordinator: Coordinator = None,
     process: Process = None,
 ) -> None:
     """Fit simulated agents, to learn which parameters, or models, a design tells apart."""
-    options = _common(seed, preset, values, priors, columns, overwrite)
-    options |= _tables(simulate_with=simulate_with, fit_with=fit_with, sweep=sweep)
-    options |= _given(design=design, agents_from=agents_from, fit_model=fit_model, modes=modes)
-    options |= _given(shard=shard, coordinator=coordinator, process=process)
+    options = common_options(seed, preset, values, priors, columns, missing, overwrite)
+    options |= tables(simulate_with=simulate_with, fit_with=fit_with, sweep=sweep)
+    options |= given(design=design, agents_from=agents_from, fit_model=fit_model, modes=modes)
+    options |= given(shard=shard, coordinator=coordinator, process=process)
     _execute("recover", model=model, out=out, agents=agents, **options)
 
 
 @app.command()
 def compare(
     models: ModelNames,
-    data: Annotated[list[Path], _pairs("--data", "DATA", "The trials.")],
+    data: Annotated[list[Path], repeatable("--data", "DATA", "The trials.")],
     out: Folder,
     held_out: Annotated[bool, typer.Option(help="Predict each block from the others.")] = True,
+    timing: Timing = None,
     seed: Seed = 0,
     preset: Preset = None,
     values: Values = None,
     priors: Priors = None,
     columns: Columns = None,
+    missing: Missing = None,
     overwrite: Overwrite = False,
     shard: Shard = None,
     coordinator: Coordinator = None,
     process: Process = None,
 ) -> None:
     """Weigh models against each other, for each participant and for the population."""
-    options = _common(seed, preset, values, priors, columns, overwrite)
-    options |= _given(shard=shard, coordinator=coordinator, process=process)
-    _execute("compare", models=models, data=data, out=out, held_out=held_out, **options)
+    options = common_options(seed, preset, values, priors, columns, missing, overwrite)
+    options |= given(shard=shard, coordinator=coordinator, process=process)
+    _execute(
+        "compare", models=models, data=data, out=out, held_out=held_out, timing=timing, **options
+    )
 
 
 @app.command()
 def diagnose(
-    data: Annotated[list[Path], typer.Argument(help="Tidy CSV files with a response column.")],
+    data: Files,
     out: Folder,
     log: Annotated[bool, typer.Option("--log", help="Take logarithms, as suits times.")] = False,
     rounded: Annotated[
@@ -266,10 +251,17 @@ def diagnose(
     shuffles: Annotated[int, typer.Option(metavar="N", help="Shuffles of each series.")] = 200,
     seed: Seed = 0,
     columns: Columns = None,
+    missing: Missing = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Measure the noise in series of responses: 1/f noise, heavy tails, clustering."""
-    options = {"log": log, "rounded": rounded, "shuffles": shuffles, **_tables(column=columns)}
+    options = {
+        "log": log,
+        "rounded": rounded,
+        "shuffles": shuffles,
+        "missing": missing,
+        **tables(column=columns),
+    }
     _execute("diagnose", data=data, out=out, seed=seed, overwrite=overwrite, **options)
 
 
@@ -318,36 +310,32 @@ def run(
     from noisecog.cli.printing import show_outcome
 
     use_compilation_cache()
-    overrides = _given(out=out, overwrite=overwrite)
-    overrides |= _given(shard=shard, coordinator=coordinator, process=process)
+    overrides = given(out=out, overwrite=overwrite)
+    overrides |= given(shard=shard, coordinator=coordinator, process=process)
     show_outcome(noisecog.run(config, **overrides))
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: x for name, x in options.items() if x is not None and x is not False}
+@public_data.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="Such as bird.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy it here, as DIR/NAME.")
+    ] = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="Another address for the same files.")
+    ] = None,
+) -> None:
+    """Download a data set from its authors, check it, and print its citation."""
+    print(f"The data are in {noisecog.data.fetch(name, out, mirror=mirror)}")
 
 
-def _common(
-    seed: int, preset: str | None, values: Values, priors: Priors, columns: Columns, overwrite: bool
-) -> dict[str, Any]:
-    tables = _tables(set=values, prior=priors, column=columns)
-    return {"seed": seed, "preset": preset, "overwrite": overwrite, **tables}
+@public_data.command("list")
+def list_data() -> None:
+    """Name the data sets that can be fetched."""
+    from noisecog.data.public import DATA_SETS
 
-
-def _tables(**pairs: list[str] | None) -> dict[str, dict[str, str]]:
-    return {name: _split(name.replace("_", "-"), given or []) for name, given in pairs.items()}
-
-
-def _split(option: str, pairs: list[str]) -> dict[str, str]:
-    table = {}
-    for pair in pairs:
-        name, equals, value = (part.strip() for part in pair.partition("="))
-        if not (name and equals and value):
-            raise InputError(f"--{option} takes NAME=VALUE, not {pair!r}.")
-        if name in table:
-            raise InputError(f"--{option} gives {name} twice.")
-        table[name] = value
-    return table
+    for name, found in DATA_SETS.items():
+        print(f"{name}: {found.summary}. {found.citation}")
 
 
 def _execute(command: str, **options: Any) -> None:

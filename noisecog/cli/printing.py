@@ -33,6 +33,7 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
+    from noisecog.workflows.inspection import DataCheck
     from noisecog.workflows.results import (
         Comparison,
         Diagnosis,
@@ -42,6 +43,9 @@ def show_outcome(result: Any) -> None:
         Result,
     )
 
+    if isinstance(result, DataCheck):
+        _show_check(result)
+        return
     if isinstance(result, FinishedShard):
         say(f"Finished shard {result.shard} in {result.folder}.")
         return
@@ -70,6 +74,36 @@ def show_outcome(result: Any) -> None:
     for note in result.run["notes"]:
         say(f"Note: {note}")
     say(f"Report: {Path(result.folder or '', 'report.html')}")
+
+
+def _show_check(found: Any) -> None:
+    from noisecog.workflows.candidates import describe
+
+    people, files = found.participants, found.files
+
+    def span(counts: "pd.Series") -> str:
+        return " to ".join(f"{x:,}" for x in sorted({counts.min(), counts.max()}))
+
+    origin = files[0] if len(files) == 1 else f"{len(files):,} files"
+    say(f"Read {len(found.trials):,} rows from {origin}.")
+    say(
+        f"{people['participant'].nunique():,} participants, each with {span(people['blocks'])} "
+        f"blocks and {span(people['trials'])} trials.\n"
+    )
+    show_table(found.columns)
+    if others := [
+        x
+        for x in found.trials
+        if x not in (*found.columns["role"], "participant", "block", "trial")
+    ]:
+        say(f"Carried along: {', '.join(others)}")
+    shown = (f"{x:.4g}" if isinstance(x, float) else describe(x) for x in found.settings.values())
+    say(f"Settings: {', '.join(map('{}={}'.format, found.settings, shown))}")
+    for status, names in people.query("status != 'ok'").groupby("status")["participant"]:
+        listed = ", ".join(map(str, names[:10])) + ", …" * (len(names) > 10)
+        say(f"{len(names):,} with {status}: {listed}")
+    for note in found.notes:
+        say(f"Note: {note}")
 
 
 def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:

@@ -9,34 +9,46 @@ import pandas as pd
 from noisecog.core.errors import InputError
 from noisecog.data.source import Source
 
+UNNAMED = "numbered from 1"
+"""Marks a table whose participants' numbers should go on from those of earlier files."""
 _LAYOUT = "meta_data.bag (trials × blocks) and data, with a bucket for each person"
 
 
-def read_bird_file(path: Path, first_participant: int) -> Source:
-    """The file as a tidy table. People have no IDs, so they are numbered in the file's order."""
-    from scipy.io import loadmat
+def is_bird_file(content: dict[str, Any]) -> bool:
+    """Whether a MATLAB file's variables are these."""
+    return isinstance(content.get("meta_data"), dict) and "bag" in content["meta_data"]
 
+
+def read_bird_file(path: Path, content: dict[str, Any]) -> Source:
+    """The file as a tidy table. People have no IDs, so they are numbered in the file's order."""
     try:
-        content = loadmat(path, simplify_cells=True)
-    except Exception as error:  # A damaged file raises errors of many unrelated kinds.
-        raise InputError(f"{path}: cannot be read as a MATLAB file up to v7 ({error}).") from None
-    try:
-        task, people = content["meta_data"], np.atleast_1d(content["data"])
+        task, people = content["meta_data"], _each(content["data"])
         outcomes = _by_block(task["bag"])
         columns = _tidy(task, people, outcomes, path)
-    except (KeyError, IndexError, TypeError):
+    except (KeyError, IndexError, TypeError, AttributeError):
         raise InputError(f"{path}: expected the bird task's layout: {_LAYOUT}.") from None
 
     person, block, trial = indices = np.indices((len(people), *outcomes.shape))
-    labels = {"participant": person + first_participant, "block": block + 1, "trial": trial + 1}
+    labels = {"participant": person + 1, "block": block + 1, "trial": trial + 1}
     frame = pd.DataFrame(
         {name: np.broadcast_to(x, person.shape).ravel() for name, x in (labels | columns).items()}
     )
 
-    def place(row: int) -> str:
-        return "data{{{}}}, block {}, trial {}".format(*(x.flat[row] + 1 for x in indices))
+    frame.attrs[UNNAMED] = True
 
-    return Source(str(path), frame, place)
+    def at(row: int) -> str:
+        return "{}, data{{{}}}, block {}, trial {}".format(
+            path, *(x.flat[row] + 1 for x in indices)
+        )
+
+    return Source(str(path), frame, at)
+
+
+def _each(people: Any) -> Any:
+    """Several structs may come as one whose fields are lists."""
+    if isinstance(people, dict) and isinstance(people["bucket"], list):
+        return [dict(zip(people, own, strict=False)) for own in zip(*people.values(), strict=False)]
+    return np.atleast_1d(people)
 
 
 def _tidy(task: Any, people: Any, outcomes: np.ndarray, path: Path) -> dict[str, np.ndarray]:

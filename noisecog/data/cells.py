@@ -1,18 +1,21 @@
 """Turning a column's cells into numbers or labels."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Number
 from noisecog.data.source import Source
 
 MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
+_YES, _NO = ("1", "true", "t", "yes", "y", "x"), ("0", "false", "f", "no", "n")
 _SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
-_PLAIN_INTEGER = r"0|-?[1-9]\d{0,17}"
 
 
 def numbers(source: Source, cells: pd.Series, allowed: Number | None = None) -> np.ndarray:
@@ -27,6 +30,43 @@ def numbers(source: Source, cells: pd.Series, allowed: Number | None = None) -> 
             source, cells, (values < allowed.low) | (values > allowed.high), f"is not {allowed}"
         )
     return values
+
+
+def without_codes(cells: pd.Series, codes: list[str]) -> pd.Series:
+    """With the cells that hold a code for a missing value emptied."""
+    if not codes:
+        return cells
+    distinct = pd.Series(cells.unique())
+    text = distinct.astype("str").str.strip().str.lower().str.replace("−", "-")
+    values, coded = (
+        pd.to_numeric(x, errors="coerce") for x in (text.str.replace(",", "."), pd.Series(codes))
+    )
+    return cells.mask(cells.isin(distinct[text.isin(codes) | values.isin(coded.dropna())]))
+
+
+def is_missing(cells: pd.Series) -> np.ndarray:
+    """Empty, or a word such as NA."""
+    return (cells.isna() | cells.astype("str").str.lower().isin(MISSING)).to_numpy()
+
+
+def could_count(cells: pd.Series | None) -> bool:
+    """Whether a column begins as the numbers of trials would."""
+    assert cells is not None
+    start = pd.to_numeric(cells[:1000], errors="coerce")
+    return bool(((start % 1 == 0) & (start <= 100_000)).mean() > 0.5 and start.nunique() > 1)
+
+
+def flags(source: Source, cells: pd.Series) -> np.ndarray:
+    """True where a cell says yes. An empty one says no."""
+    text = cells.astype("str").str.strip().str.lower().str.removesuffix(".0")
+    is_set = text.isin(_YES).to_numpy()
+    _refuse(
+        source,
+        cells,
+        ~(is_set | text.isin(_NO) | is_missing(cells)).to_numpy(),
+        "is no flag, such as 1 or 0",
+    )
+    return is_set
 
 
 def words(source: Source, cells: pd.Series, known: tuple[str, ...]) -> pd.Series:
@@ -45,8 +85,8 @@ def labels(source: Source, cells: pd.Series) -> pd.Series:
         cells = cells.astype(cells.cat.categories.dtype)
     if cells.dtype.kind in "iuf":
         return pd.Series(whole_if_possible(cells.to_numpy()))
-    if source.is_text and pd.Series(cells.unique()).str.fullmatch(_PLAIN_INTEGER).all():
-        return pd.Series(pa.array(cells).cast(pa.int64()).to_numpy())
+    if source.is_text and (whole := plain_integers(cells)) is not None:
+        return pd.Series(whole, copy=False)
     text = cells.astype("str")
     is_summary = text.str.lower().isin(_SUMMARIES) & ~text.duplicated(keep=False)
     _refuse(source, cells, is_summary.to_numpy(), "marks a summary row, which is no trial")
@@ -62,11 +102,36 @@ def carried(source: Source, cells: pd.Series) -> pd.Series:
         kind = cells.cat.categories.dtype if cells.dtype == "category" else cells.dtype
         # Parquet cannot hold the rest, such as the intervals that `pd.cut` makes.
         return cells if kind.kind in "biufMm" or kind == "str" else cells.astype("str")
-    is_code = pd.Series(cells.unique()).str.fullmatch(r"[+0]\d+|-?\d{16,}").any()
+    if (whole := plain_integers(cells)) is not None and np.abs(whole).max() < 10**15:
+        return pd.Series(whole, copy=False)
     try:
-        return cells if is_code else pd.Series(whole_if_possible(numbers(source, cells)))
+        numbers(source, cells[:100])  # Most columns of words show it at once.
+        values = whole_if_possible(numbers(source, cells))
     except InputError:
         return cells.replace("", None)
+    is_code = (
+        pd.Series(cells[values == np.round(values)].unique())
+        .str.fullmatch(r"[+0]\d+|-?\d{16,}")
+        .any()
+    )
+    return cells if is_code else pd.Series(values)
+
+
+def plain_integers(cells: pd.Series) -> np.ndarray | None:
+    """Text as integers, if every cell is one as a program would write it."""
+    text = pa.array(cells.astype("str"))
+    try:
+        text[:100].cast(pa.int64())  # Failing is slow.
+        values = text.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if values.dtype.kind != "i" or not values.size:
+        return None
+    # Leading zeros, signs and hexadecimal all change the length of the text.
+    powers = 10 ** np.arange(1, len(str(max(values.max(), -int(values.min())))))
+    sizes, is_negative = np.abs(values), values < 0
+    written = len(values) + is_negative.sum() + sum(np.count_nonzero(sizes >= x) for x in powers)
+    return values if written == pc.sum(pc.binary_length(text)).as_py() else None
 
 
 def whole_if_possible(values: np.ndarray) -> np.ndarray:
@@ -86,8 +151,14 @@ def require(source: Source, cells: pd.Series, missing: np.ndarray) -> None:
 
 
 def _parse(source: Source, cells: pd.Series) -> np.ndarray:
-    text = cells.astype("str").str.strip()
-    text = text.mask(text.str.lower().isin(MISSING))
+    text = cells.astype("str") if source.is_text else cells.astype("str").str.strip()
+    with suppress(pa.ArrowInvalid):
+        pa.array(text[:100]).cast(pa.float64())  # Failing is slow.
+        return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    # A long column is mostly plain numbers, and only a short cell can be a word such as NA.
+    short = text[text.str.len() <= max(map(len, MISSING))].unique()
+    if words := [word for word in short if str(word).lower() in MISSING]:
+        text = text.mask(text.isin(words))
     try:
         return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -104,7 +175,10 @@ def _parse(source: Source, cells: pd.Series) -> np.ndarray:
         text = text.str.replace(",", ".")
     wrong = text.notna() & ~text.str.fullmatch(_NUMBER)
     _refuse(
-        source, cells, wrong.to_numpy(), "is not a number. Leave a missing value empty or write NA"
+        source,
+        cells,
+        wrong.to_numpy(),
+        "is not a number. Leave a missing value empty, write NA, or see --missing",
     )
     return text.astype(float).to_numpy()
 

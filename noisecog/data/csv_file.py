@@ -7,92 +7,117 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from noisecog.core.errors import InputError
-from noisecog.data.source import MOST_BYTES, Source, plain
+from noisecog.data.source import HEADER_WITHIN, Source, check_size, count_wanted, plain
+from noisecog.data.text import read_text
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50  # Lines.
+_SEPARATORS = ",;\t| "
 _LONGEST_LINE = 100_000
 
 
-def read_text(path: Path) -> str:
-    """A file's text, decompressed according to its suffix."""
-    with pa.input_stream(path) as stream:
-        content = io.BytesIO()
-        while (piece := stream.read(2**24)) and content.tell() <= MOST_BYTES:
-            content.write(piece)
-    if content.tell() > MOST_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes.")
-    text = charset_normalizer.from_bytes(
-        content.getvalue(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if text is None or "\0" in str(text):
-        raise InputError(f"{path}: not a text file. Save it as CSV, in UTF-8.")
-    return str(text).lstrip("\ufeff")
-
-
-def read_csv(path: Path, wanted: Collection[str]) -> Source:
+def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
     """Every cell as text. The header is the early line that names most of the `wanted` columns."""
     text = read_text(path)
-    if not text.strip():
-        raise InputError(f"{path}: the file is empty.")
     above, separator, header = _find_header(text, wanted)
-    names = [str(index) for index in range(len(header))]
+    check_size(path, columns=len(header))
+    has_spaces = " " in text or (separator != "\t" and "\t" in text) or "\xa0" in text
+    # The line break lets a header stand alone.
+    content = (text if text.endswith("\n") else text + "\n").encode()
+    del text
+    columns, skipped = _parse(path, content, above, separator, len(header))
+    del content
+
+    def at(row: int) -> str:
+        line = row + above + 2
+        return f"{path}, line {line + (skipped - np.arange(len(skipped)) <= line).sum()}"
+
+    frame = text_frame(columns, header, has_spaces)
+    source = Source(str(path), frame, at, is_text=True, commas_are_decimal=separator == ";")
+    return [without_filler(source)]
+
+
+def text_frame(columns: list[Any], header: list[str], has_spaces: bool = True) -> pd.DataFrame:
+    """Arrow columns of text, without stray spaces. It empties the list, which saves memory."""
+    trim = pc.utf8_trim_whitespace if has_spaces else lambda column: column
+    trimmed = {x: pd.array(trim(columns.pop(0)), "str") for x in range(len(header))}
+    return pd.DataFrame(trimmed, copy=False).set_axis(header, axis=1)
+
+
+def without_filler(source: Source) -> Source:
+    """Without empty rows, or the header again, as where files were pasted together."""
+    empty, heading = np.ones((2, len(source.frame)), bool)
+    for header, column in source.frame.items():
+        if empty.any() or heading.any():
+            empty &= (column == "").to_numpy()
+            heading &= (column == str(header).strip()).to_numpy()
+    return source.keep(~empty & ~heading)
+
+
+def _parse(
+    path: Path, content: bytes, above: int, separator: str, width: int
+) -> tuple[list[Any], np.ndarray]:
+    """The columns, and the numbers of the blank lines that were too short to be rows."""
+    names = [str(index) for index in range(width)]
     uneven: list[Any] = []
 
     def note_uneven(row: Any) -> str:
         uneven.append(row)
         return "error" if row.text.strip(separator + ' \t"') else "skip"
 
-    try:
-        table = pyarrow.csv.read_csv(
-            # The line break lets a header stand alone.
-            pa.BufferReader((text + "\n").encode()),
-            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=above + 1, column_names=names),
+    def parse(carefully: bool) -> Any:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=not carefully, skip_rows=above + 1, column_names=names
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=True,
+                newlines_in_values=b'"' in content,
                 ignore_empty_lines=False,
-                invalid_row_handler=note_uneven,
+                invalid_row_handler=note_uneven if carefully else None,
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+            ),
         )
+
+    try:
+        try:
+            table = parse(carefully=False)
+        except pa.ArrowInvalid:  # Only one thread can number the lines.
+            table = parse(carefully=True)
     except pa.ArrowInvalid as error:
         if not uneven:
             raise InputError(f"{path}: cannot be read as CSV ({error}).") from None
         row = uneven[-1]
         raise InputError(
             f"{path}, line {row.number}: {row.actual_columns} fields, but the header has "
-            f"{len(header)}: {row.text[:80]!r}."
+            f"{width}: {row.text[:80]!r}."
         ) from None
-
-    frame = table.to_pandas().apply(lambda column: column.str.strip())
-    lines = np.arange(len(frame) + len(uneven)) + above + 2
-    frame.index = np.setdiff1d(lines, [row.number for row in uneven], assume_unique=True)
-    frame = frame[(frame != "").any(axis=1)].set_axis(header, axis=1)
-    return Source(
-        str(path),
-        frame.reset_index(drop=True),
-        place=lambda row, lines=frame.index: f"line {lines[row]}",  # type: ignore[misc]
-        is_text=True,
-        commas_are_decimal=separator == ";",
-    )
+    check_size(path, rows=len(table))
+    return table.columns, np.array([row.number for row in uneven], int)
 
 
 def _find_header(text: str, wanted: Collection[str]) -> tuple[int, str, list[str]]:
     """The number of lines above the header, the separator, and the header's fields."""
-    lines = islice(
-        io.StringIO(text[: _HEADER_WITHIN * _LONGEST_LINE], newline=None), _HEADER_WITHIN
-    )
+    start = text[: 3 * _LONGEST_LINE]
+    lines = islice(io.StringIO(start, newline=None), HEADER_WITHIN)
+    names = {*map(plain, wanted)}
     candidates = [
         (above, separator, next(csv.reader([line[:_LONGEST_LINE]], delimiter=separator)))
         for above, line in enumerate(lines)
         for separator in _SEPARATORS
     ]
-    names = set(map(plain, wanted))
-    return max(candidates, key=lambda c: (len(names & set(map(plain, c[2]))), len(c[2])))
+
+    def merit(candidate: tuple[int, str, list[str]]) -> tuple[int, ...]:
+        # A title is made of words and spaces too, and may mention a participant or a trial.
+        is_spaced, fields = candidate[1] == " ", candidate[2]
+        return count_wanted(fields, names) - 2 * is_spaced, len(fields)
+
+    return max(candidates, key=merit)

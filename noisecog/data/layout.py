@@ -1,6 +1,6 @@
 """Laying a tidy table out as padded arrays, shaped (participants, blocks, trials)."""
 
-import re
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.core.trials import Rows
+from noisecog.data.files import natural
 from noisecog.data.source import MOST_ROWS, plain
 from noisecog.data.table import KEYS, Table
 
@@ -88,8 +89,11 @@ def lay_out(
         participants = participants[pairs // len(conditions)]
         conditions = conditions[pairs % len(conditions)]
     owners = person
-    order = np.lexsort((trial, block, person))
-    person, block, trial = person[order], block[order], trial[order]
+    pair = person * (block.max() + 1) + block
+    is_sorted = ((np.diff(pair) > 0) | (np.diff(pair) == 0) & (np.diff(trial) > 0)).all()
+    order = np.arange(len(pair)) if is_sorted else np.lexsort((trial, pair))
+    if not is_sorted:
+        person, block, trial = person[order], block[order], trial[order]
     new_person = np.diff(person, prepend=-1) != 0
     new_block = new_person | (np.diff(block, prepend=-1) != 0)
     steps = np.diff(trial)[~new_block[1:]]
@@ -99,11 +103,12 @@ def lay_out(
 
     advance = np.zeros(len(order), np.int64)
     advance[~new_block] = _trials_apart(steps) if in_sequence or not by else 1
-    position = _count_since(advance, new_block)
-    rank = _count_since(new_block, new_person)
-    if block.max() < 1.5 * (rank.max() + 1):
-        # People share their blocks, so one who lacks a block keeps a gap in its place.
-        rank = block
+    position, starts = _count_since(advance, new_block), np.flatnonzero(new_block)
+    ranks = _count_since(np.ones(len(starts), int), new_person[starts])
+    if block.max() < 1.5 * (ranks.max() + 1):
+        rank = block  # People share their blocks, so one who lacks a block keeps a gap for it.
+    else:
+        rank = np.repeat(ranks, np.diff(starts, append=len(order)))
     firsts = np.flatnonzero(new_person)
     shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
     _check_size(table, shapes, participants, order[firsts], one_shape)
@@ -111,16 +116,19 @@ def lay_out(
     values = {name: np.append(table.numbers(name), np.nan) for name in names}
     cohorts = []
     for members in [np.arange(len(shapes))] if one_shape else _similar_shapes(shapes):
-        mine = np.isin(person, members)
-        source_rows = np.full((len(members), *shapes[members].max(0)), -1)
-        source_rows[np.searchsorted(members, person[mine]), rank[mine], position[mine]] = order[
-            mine
-        ]
+        shape = (len(members), *shapes[members].max(0))
+        if len(members) == len(shapes) and math.prod(shape) == len(order):
+            source_rows = order.reshape(shape)
+        else:
+            places, source_rows = np.full(len(shapes), -1), np.full(shape, -1)
+            places[members] = np.arange(len(members))
+            mine = places[person] >= 0
+            source_rows[places[person[mine]], rank[mine], position[mine]] = order[mine]
         present = np.logical_or.accumulate(source_rows[..., ::-1] >= 0, axis=-1)[..., ::-1]
         trials = {name: column[source_rows] for name, column in values.items()}
         cohorts.append(Cohort(members, source_rows, trials | {"present": present}))
 
-    notes = []
+    notes = [*table.notes]
     if skipped := int((advance[~new_block] - 1).sum()):
         notes.append(
             f"The trial numbers skip {skipped:,} trials. They count as trials with no response "
@@ -139,9 +147,13 @@ def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
     parts = []
     for trials in batches:
         present = trials["present"]
-        _, block, trial = np.nonzero(present)
-        columns = {name: x[present] for name, x in trials.items()}
-        parts.append(columns | {"block": block, "block_start": trial == 0})
+        block, trial = np.indices(present.shape[1:], sparse=True)
+        columns = trials | {"block": block, "block_start": trial == 0}
+        parts.append(
+            {name: np.broadcast_to(x, present.shape)[present] for name, x in columns.items()}
+        )
+    if len(parts) == 1:
+        return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -150,8 +162,7 @@ def _number(labels: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, names = pd.factorize(labels, sort=True)
     if not pd.api.types.is_string_dtype(names):
         return codes, names
-    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-    order = sorted(range(len(names)), key=padded.__getitem__)
+    order = sorted(range(len(names)), key=list(map(natural, names)).__getitem__)
     return np.argsort(order)[codes], names[order]
 
 
@@ -173,14 +184,17 @@ def _trials_apart(steps: np.ndarray) -> np.ndarray | int:
     """Holes in regular numbering are skipped trials. Irregular numbers only give the order."""
     if not steps.size or steps.dtype.kind != "i":
         return 1
+    if steps.min() == steps.max():
+        return 1
     sizes, counts = np.unique(steps, return_counts=True)
     usual = sizes[counts.argmax()]
     return 1 if (sizes % usual).any() else np.minimum(steps // usual, MOST_TRIALS)
 
 
 def _count_since(steps: np.ndarray, restart: np.ndarray) -> np.ndarray:
-    total = np.cumsum(steps)
-    return total - np.maximum.accumulate(np.where(restart, total, 0))
+    total, starts = np.cumsum(steps), np.flatnonzero(restart)
+    total -= np.repeat(total[starts], np.diff(starts, append=len(total)))
+    return total
 
 
 def _similar_shapes(shapes: np.ndarray) -> list[np.ndarray]:

@@ -1,34 +1,24 @@
 """One tidy table from any number of files and data frames, with its columns under their roles."""
 
-import hashlib
-import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError, unknown
-from noisecog.data import cells
-from noisecog.data.bird_file import read_bird_file
-from noisecog.data.csv_file import read_csv
-from noisecog.data.source import MOST_BYTES, MOST_ROWS, Source, plain
-from noisecog.data.writing import as_path
-
-OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-Data: TypeAlias = OneSource | Sequence[OneSource]
+from noisecog.data import blocks
+from noisecog.data.codes import refuse_code
+from noisecog.data.files import Data
+from noisecog.data.gathering import gather
+from noisecog.data.reading import Reading
+from noisecog.data.roles import BLOCK_START, Roles, free_name
+from noisecog.data.source import locator, plain
 
 KEYS = ("participant", "block", "trial")
-_OTHER_NAMES = {
-    "participant": ("subj", "particip", "person"),
-    "block": ("block", "blk", "run", "session"),
-    "trial": ("trial", "index", "order"),
-    "boundary": ("bound", "criterion", "reference"),
-    "anchor": ("anchor",),
-}
 
 
 @dataclass(frozen=True)
@@ -36,17 +26,22 @@ class Table:
     """Checked rows, in the order in which they were read.
 
     Attributes:
+        name: Of the source or sources, and `at` that of a row, to begin a message with.
         absent: The keys that some source lacked. They are filled in with 1 or, for trials, with
             the order of the rows.
+        headers: Of the roles that were found.
         labels: For each column of words, all of them in order.
-        inputs: Each source's name and checksum, for the record of a run.
+        inputs: Each file's name and checksum, for the record of a run.
     """
 
     frame: pd.DataFrame
-    sources: tuple[Source, ...]
+    name: str
+    at: Callable[[int], str]
     absent: frozenset[str]
-    inputs: tuple[dict[str, str], ...]
+    headers: Mapping[str, str]
     labels: dict[str, list[Any]]
+    inputs: tuple[dict[str, str], ...]
+    notes: tuple[str, ...]
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as models take it: a word as its place among the labels."""
@@ -54,164 +49,126 @@ class Table:
             return self.frame[name].to_numpy(float)
         return pd.Index(self.labels[name]).get_indexer(self.frame[name]).astype(float)
 
-    def at(self, row: int) -> str:
-        """The source and place of a row, to begin a message with."""
-        for source in self.sources:
-            if row < len(source.frame):
-                return source.at(row)
-            row -= len(source.frame)
-        raise IndexError(row)
-
 
 def read_table(
     data: Data,
     required: Collection[str | Column],
     optional: Collection[str | Column],
-    columns: Mapping[str, str],
+    reading: Reading = Reading(),  # noqa: B008
     carried: Collection[str] = (),
+    by: str | None = None,
 ) -> Table:
-    """Read and check `data`. `columns` gives the header for roles that go by another name.
+    """Read and check `data`.
 
-    The roles `carried` are optional, and may hold anything.
+    The roles `carried` are optional and may hold anything. `by` is a column of sessions, in each
+    of which a participant's blocks begin anew.
     """
-    declared = [Column(x, "") if isinstance(x, str) else x for x in (*required, *optional)]
-    roles = {column.name: column for column in declared}
-    needed = [column.name for column in declared[: len(required)] if column.default is None]
-    for role in columns:
-        if role not in (*roles, *carried):
-            raise unknown("column role", role, [*roles, *carried])
-    headers = {role: str(columns.get(role, role)) for role in (*roles, *columns)}
-    if len(set(map(plain, headers.values()))) < len(headers):
-        raise InputError(f"One column cannot serve two roles: {headers}.")
+    roles = _roles(required, optional, reading, carried)
+    gathered = gather(data, roles)
+    sources = [source for source, _ in gathered.sources]
+    names, sizes = zip(*((source.name, len(source.frame)) for source in sources), strict=True)
+    at = locator(sources)
+    frames = [roles.assign(*item) for item in gathered.joined()]
+    implied = {name for _, own in gathered.sources for name in own}
+    del sources, gathered.sources
 
-    sources: list[Source] = []
-    frames: list[pd.DataFrame] = []
-    inputs: list[dict[str, str]] = []
-    for item in data if isinstance(data, list | tuple) else [data]:
-        source, checksum = _open(item, headers.values(), frames)
-        if twin := next((x["name"] for x in inputs if x["sha256"] == checksum), None):
-            raise InputError(f"{source.name} has the same content as {twin}: duplicate trials.")
-        sources.append(source)
-        inputs.append({"name": source.name, "sha256": checksum})
-        frames.append(_assign_roles(source, headers, roles, [*needed, *columns]))
-        if sum(map(len, frames)) > MOST_ROWS:
-            raise InputError(f"{source.name}: the data pass the limit of {MOST_ROWS:,} rows.")
-    if not frames:
-        raise InputError("No data were given.")
-
-    absent = frozenset(key for key in KEYS for frame in frames if key not in frame)
-    defaults = {column.name: column.default for column in declared if column.default is not None}
+    absent = {key for key in KEYS for frame in frames if key not in frame}
+    found = {role: header for role, header in roles.headers.items() if role in frames[0]}
+    defaults = {x.name: x.default for x in roles.declared.values() if x.default is not None}
     fillers = dict.fromkeys(KEYS, 1) | defaults
-    frames = [
-        frame.assign(**{k: x for k, x in fillers.items() if k not in frame}) for frame in frames
-    ]
-    if len(frames) > 1:
-        name = free_name("source", {column for frame in frames for column in frame})
-        frames = [frame.assign(**{name: s.name}) for frame, s in zip(frames, sources, strict=True)]
+    frames = [x.assign(**{k: value for k, value in fillers.items() if k not in x}) for x in frames]
     frame = pd.concat(frames, ignore_index=True)
     frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == object], "str"))  # noqa: E721
+    files = np.repeat(np.arange(len(names)), sizes)
+    if len(names) > 1:
+        frame[free_name("source", frame.columns)] = pd.array(names, "str").take(files)
+
+    notes, people = gathered.notes, ["participant", *[by] * (by not in (None, "block"))]
+    if "block" in roles.declared:
+        within = [name for name in ("session", "run") if name in implied and name != by]
+        notes += _settle_blocks(frame, people, files, within, absent, roles, at)
     if "trial" in absent:
-        frame["trial"] = frame.groupby(["participant", "block"]).cumcount() + 1
+        frame["trial"] = frame.groupby([*people, "block"]).cumcount() + 1
+    for role in (x for x in roles.values if x in frame and "none" not in reading.codes(x)):
+        places = None if role == "response" else frame["trial"].to_numpy()
+        refuse_code(role, frame[role].to_numpy(float), at, places)
     labels = {
         name: list(column.labels) or sorted(frame[name].unique().tolist())
-        for name, column in roles.items()
+        for name, column in roles.declared.items()
         if column.labels is not None and name in frame
     }
-    return Table(frame, tuple(sources), absent, tuple(inputs), labels)
+    name = names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)
+    return Table(
+        frame, name, at, frozenset(absent), found, labels, tuple(gathered.inputs), tuple(notes)
+    )
 
 
-def free_name(name: str, taken: Collection[str]) -> str:
-    """`name`, or a variant of it that no other column has."""
-    while name in taken:
-        name = f"input_{name}"
-    return name
+def _roles(
+    required: Collection[str | Column],
+    optional: Collection[str | Column],
+    reading: Reading,
+    carried: Collection[str],
+) -> Roles:
+    columns = [Column(x, "") if isinstance(x, str) else x for x in (*required, *optional)]
+    declared = {column.name: column for column in columns}
+    known = [*declared, *carried, *[BLOCK_START] * ("block" in declared)]
+    whose = {code.rpartition("=")[0].strip() for code in reading.missing} - {"", *map(plain, known)}
+    for role in (*(x for x in reading.columns if x not in known), *whose):
+        raise unknown("column role", role, known)
+    headers = {role: str(reading.columns.get(role, role)) for role in known}
+    # A header that was given to one role is no longer an optional role's own.
+    taken = {*map(plain, reading.columns.values())}
+    needed = [column.name for column in columns[: len(required)] if column.default is None]
+    needed += reading.columns
+    headers = {role: x for role, x in headers.items() if role in needed or plain(x) not in taken}
+    if len({*map(plain, headers.values())}) < len(headers):
+        raise InputError(f"One column cannot serve two roles: {headers}.")
+    return Roles(declared, headers, needed, reading)
 
 
-def _open(item: object, wanted: Collection[str], earlier: list[pd.DataFrame]) -> tuple[Source, str]:
-    if isinstance(item, pd.DataFrame):
-        name = f"table {len(earlier) + 1}" if earlier else "the table"
-        source = Source(name, item.reset_index(drop=True), lambda row: f"row {item.index[row]}")
-        printable = item.astype(dict.fromkeys(item.columns[item.dtypes == object], "str"))  # noqa: E721
-        hashes = pd.util.hash_pandas_object(printable, index=False) if item.size else pd.Series()
-        content = repr(list(item.columns)).encode() + hashes.to_numpy("uint64").tobytes()
-        return source, hashlib.sha256(content).hexdigest()
-    if not isinstance(item, str | os.PathLike):
-        raise InputError(f"Data must be a path or a pandas table, not {type(item).__name__}.")
-
-    path = as_path(item)
-    if not path.is_file():
-        raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}.")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MOST_BYTES:,} bytes.")
-    try:
-        with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        if path.suffix.lower() == ".mat":
-            return read_bird_file(path, _highest_number(earlier) + 1), checksum
-        return read_csv(path, wanted), checksum
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
-
-
-def _highest_number(frames: list[pd.DataFrame]) -> int:
-    names = {
-        str(x) for frame in frames if "participant" in frame for x in frame.participant.unique()
-    }
-    return max((int(name) for name in names if name.isdecimal()), default=0)
-
-
-def _assign_roles(
-    source: Source,
-    headers: Mapping[str, str],
-    declared: Mapping[str, Column],
-    required: Collection[str],
-) -> pd.DataFrame:
-    found = [str(header).strip() for header in source.frame.columns]
-    roles = {plain(header): role for role, header in headers.items()}
-    for role, header in headers.items():
-        if (count := list(map(plain, found)).count(plain(header))) > 1:
-            raise InputError(f"{source.name}: {count} columns are called {header!r}.")
-        if not count:
-            spare = [name for name in found if plain(name) not in roles]
-            _check_absence(source, role, header, found, spare, role in required)
-    if source.frame.empty:
-        raise InputError(f"{source.name}: there is a header but no rows, so the table is empty.")
-
-    columns: dict[str, pd.Series | np.ndarray] = {}
-    for index, header in enumerate(found):
-        column = source.frame.iloc[:, index].rename(header)
-        if plain(header) in roles and roles[plain(header)] not in declared:
-            columns[roles[plain(header)]] = cells.carried(source, column)
-        elif plain(header) in roles:
-            columns[roles[plain(header)]] = _read_role(
-                source, column, declared[roles[plain(header)]]
-            )
-        elif header or (column != "").any():
-            name = free_name(header or f"column_{index + 1}", [*columns, *headers])
-            columns[name] = cells.carried(source, column)
-    return pd.DataFrame(columns)
-
-
-def _check_absence(
-    source: Source, role: str, header: str, found: list[str], spare: list[str], required: bool
-) -> None:
-    """Refuse a missing role if it is needed, or if another column seems to be meant for it."""
-    likely = [x for x in spare if plain(x).startswith(_OTHER_NAMES.get(role, ()))]
-    if required or likely:
-        nearest = [*likely, *get_close_matches(header, spare, n=1), "HEADER"][0]
+def _settle_blocks(
+    frame: pd.DataFrame,
+    people: list[Any],
+    files: np.ndarray,
+    within: list[str],
+    absent: set[str],
+    roles: Roles,
+    at: Callable[[int], str],
+) -> list[str]:
+    """Make `block` identify a block, in place, and say what that took."""
+    person = reduce(lambda a, b: a * (b.max() + 1) + b, (pd.factorize(frame[x])[0] for x in people))
+    trial = np.arange(len(frame)) if "trial" in absent else frame["trial"].to_numpy()
+    if BLOCK_START in frame:
+        if "block" not in absent:
+            frame[free_name("block", frame.columns)] = frame["block"]
+        flags = frame[BLOCK_START].isin([True, "True"]).to_numpy()
+        frame["block"] = blocks.from_flags(person, trial, flags)
+        absent.discard("block")
+        return []
+    if within and len(frame[within].drop_duplicates()) > 1:
+        parts = [
+            frame[x].astype("str").fillna("")
+            for x in (*within, *["block"] * ("block" not in absent))
+        ]
+        frame["block"] = parts[0].str.cat(parts[1:], sep="/") if parts[1:] else parts[0]
+        absent.discard("block")
+        return [f"Each {' and '.join(within)} in the files' names has blocks of its own."]
+    if "block" in absent:
+        return []
+    if blocks.are_flags(frame["block"]):
         raise InputError(
-            f"{source.name}: no column {header!r}. Found: {', '.join(found)[:300] or 'none'}. "
-            f"If it has another name, give it, as in --column {role}={nearest}."
+            f"{at(0)}: block seems to flag each block's first row, rather than to name the block. "
+            f"Give it as --column {BLOCK_START}={roles.headers['block']}."
         )
-
-
-def _read_role(source: Source, column: pd.Series, role: Column) -> pd.Series | np.ndarray:
-    if role.labels:
-        return cells.words(source, column, role.labels)
-    if role.name in ("participant", "block") or role.labels is not None:
-        return cells.labels(source, column)
-    values = cells.numbers(source, column, role.allowed)
-    if role.name != "trial":
-        return values
-    cells.require(source, column, np.isnan(values))
-    return cells.whole_if_possible(values)
+    # The same block in two files is more likely a mistake.
+    owner = person * (files[-1] + 1) + files
+    content = frame[[name for name in roles.values if name in frame]]
+    numbers = blocks.occurrences(owner, pd.factorize(frame["block"])[0], trial, content)
+    if numbers is None:
+        return []
+    text, row = frame["block"].astype("str"), int((numbers > 1).argmax())
+    frame["block"] = text.where(numbers == 1, text + " (" + pd.Series(numbers).astype("str") + ")")
+    return [
+        f"Block labels come round again, first at {at(row)}. Each return starts a new block, "
+        f"named as in “{frame['block'][row]}”. To fit sessions apart, see --by."
+    ]

@@ -6,7 +6,6 @@ times as fast. An address also keeps an agent's numbers the same whatever else i
 """
 
 import math
-from functools import reduce
 
 import jax
 import jax.numpy as jnp
@@ -63,7 +62,10 @@ def coarse_normal(half: Array) -> Array:
     """The normal quantile of one of `halves`, to within 2e-4. Far cheaper than `normal`."""
     centred = 2 * half - 1
     depth = -jnp.log((1 - centred) * (1 + centred))
-    return centred * reduce(lambda total, term: total * depth + term, _QUANTILE_FIT)
+    ratio = jnp.zeros(())
+    for term in _QUANTILE_FIT:
+        ratio = ratio * depth + term
+    return centred * ratio
 
 
 def spare(three: Array) -> Array:

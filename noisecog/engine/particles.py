@@ -37,7 +37,7 @@ def reweigh(cloud: Cloud, likelihoods: Array) -> tuple[Cloud, Array]:
     return Cloud(cloud.particles, weights * (1 / evidence)), evidence
 
 
-def effective_size(weights: Array) -> Array:
+def effective_size(weights: Any) -> Any:
     """How many equally weighted draws would be as precise. The weights need not sum to 1."""
     return weights.sum(-1) ** 2 / (weights**2).sum(-1)
 

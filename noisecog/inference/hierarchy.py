@@ -62,12 +62,14 @@ class Population(NamedTuple):
     Attributes:
         design: Its columns are orthogonal, with a mean square of 1, so that the priors do not
             depend on how covariates are coded.
+        least_sd: The prior on each SD is cut off below this.
         person: If people have several rows, each row's person, and `people` has one element each.
     """
 
     design: Any
     centre: Any
     scale: Any
+    least_sd: Any = None
     person: Any = None
     people: Any = None
 
@@ -89,11 +91,12 @@ class Chains(NamedTuple):
 
 def sample_population(population: Population) -> Normal:
     """The NumPyro priors, and the distribution that they give each row."""
-    design, centre, scale, person, people = population
+    design, centre, scale, least_sd, person, people = population
     typical = design.mean(0)[:, None] * centre
     effects = numpyro.sample("effects", dist.Normal(typical, scale).to_event(2))
-    # No mass at 0, where the group would be narrower than any spacing of draws.
-    sd = numpyro.sample("sd", dist.Gamma(2.0, 3.0 / scale).to_event(1))
+    above = dist.constraints.greater_than(least_sd)
+    sd = numpyro.sample("sd", dist.ImproperUniform(above, (), scale.shape))
+    numpyro.factor("sd prior", dist.Gamma(2.0, 3.0 / scale).log_prob(sd).sum())
     if person is None:
         return Normal(design @ effects, sd)
     within = dist.transforms.AffineTransform(0.0, _MOST_RELIABLE, dist.constraints.unit_interval)
@@ -146,22 +149,24 @@ def model(population: Population, powers: Powers) -> None:
 
 
 def approximate(population: Population, draws: Draws, start: np.ndarray | None) -> Normal:
-    """The mode of (effects, log sd) as one vector, and a square root of its covariance.
+    """The mode of the unconstrained effects and SDs, and a square root of its covariance.
 
     This takes a person's rows as independent, which leaves each row's own distribution right.
     """
-    shared = share((population._replace(person=None, people=None), draws))
+    shared: Any = share((population._replace(person=None, people=None), draws))
     if start is None:
         means = np.asarray(draws.points).mean(-1)
         effects = population.design.T @ means / len(means)
         start = np.append(effects, np.log(population.scale))
 
     def value_and_slope(vector: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope, _ = _expand(*shared, vector, np.zeros(len(vector)))
+        value, slope, _ = _expand(shared, vector, np.zeros(len(vector)))
         return float(value), np.asarray(slope, float)
 
     def curvature(vector: np.ndarray) -> np.ndarray:
-        rows = np.array([_expand(*shared, vector, x)[2] for x in np.eye(len(vector))], float)
+        rows = np.stack(
+            [_expand(shared, vector, x)[2] for x in np.eye(len(vector))], dtype=np.float64
+        )
         return (rows + rows.T) / 2
 
     options = {"gtol": 0.05, "maxiter": 60}
@@ -188,8 +193,9 @@ def as_sites(population: Population, vector: Any) -> dict[str, Any]:
 
 @compiled
 def _expand(
-    population: Population, draws: Draws, vector: Array, direction: Array
+    shared: tuple[Population, Draws], vector: Any, direction: Any
 ) -> tuple[Array, Array, Array]:
+    population, draws = shared
     given = population, Powers.of(draws)
 
     def energy(vector: Array) -> Array:
@@ -228,6 +234,7 @@ def _chains(shared: tuple[Population, Draws, Normal], keys: Array) -> Chains:
     place_key, run_key = jax.random.split(keys[0])
     start = origin + jax.random.normal(place_key, origin.shape)
     state = begin(start, WARM_UP, step_size=0.3, max_tree_depth=8, rng_key=run_key)
-    are_kept = np.arange(WARM_UP + DRAWS) >= WARM_UP
+    are_kept = jnp.arange(WARM_UP + DRAWS) >= WARM_UP
     (_, weights), found = jax.lax.scan(step, (state, jnp.zeros_like(draws.log_weights)), are_kept)
-    return Chains(*jax.tree.map(lambda x: x[None, WARM_UP:], found), weights[None])
+    sites, diverging, half_gap = jax.tree.map(lambda x: x[None, WARM_UP:], found)
+    return Chains(sites, diverging, half_gap, weights[None])

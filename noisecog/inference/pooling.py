@@ -30,9 +30,12 @@ Refit = Callable[[Target, np.ndarray, Normal], Posterior]
 
 HIGHEST_R_HAT, FEWEST_DRAWS, MOST_DIVERGING, LARGEST_SHIFT = 1.02, 400, 0.01, 0.5
 CHAINS = 4
-_RENEWALS, _ATTEMPTS = 8, 3
+_RENEWALS, _ATTEMPTS, _ENLARGEMENTS = 8, 6, 2
 _USEFUL_SHARE = 0.35  # Of a row's draws.
-_WIDENING = 1.15
+_WIDENING, _MOST_NARROWING = 1.15, 0.5
+# In units of one person's uncertainty. A narrower group would fall between the draws, or fasten on
+# one that many people share.
+_LEAST_SD = 0.25
 
 
 class Checks(NamedTuple):
@@ -86,12 +89,13 @@ def pool(
 ) -> Pooled:
     """From each row's own posterior to the group's, and to each row's under it."""
     stock, guide = _Stock(target, alone, refit), None
+    population = population._replace(least_sd=_LEAST_SD * np.median(stock.draws.points.std(-1), 0))
     rng = np.random.default_rng(keys_for(seed, "group", ["guide"])[0])
     for renewal in range(_RENEWALS):
         guide = hierarchy.approximate(population, stock.draws, guide and guide.mean)
         vectors = guide.mean + rng.normal(size=(256, len(guide.mean))) @ guide.sd
         sites = hierarchy.as_sites(population, vectors)
-        group = _predictive(population, sites["effects"], np.exp(sites["sd"]))
+        group = _predictive(population, sites["effects"], population.least_sd + np.exp(sites["sd"]))
         stale = _is_stale(np.asarray(_weigh(stock.draws, group._replace(sd=group.sd.mean(0)))))
         stale |= ~summary.is_trusted(stock.latest.quality) & (renewal == 0)
         if not stale.any() or renewal == _RENEWALS - 1:
@@ -113,9 +117,10 @@ def pool(
             for x in checks
         )
         stale = _is_stale(chains.weights.mean(0), _USEFUL_SHARE / 2)
-        if attempt == _ATTEMPTS - 1 or (is_mixed and not is_noisy and not stale.any()):
+        is_lacking = (is_noisy or stale.any()) and attempt < _ENLARGEMENTS
+        if is_mixed and not is_lacking:
             break
-        if is_noisy or stale.any():
+        if is_lacking:
             effects, sd = (np.concatenate(chains.sites[name])[::8] for name in ("effects", "sd"))
             group, runs = _predictive(population, effects, sd), []
             if stale.any():
@@ -172,7 +177,9 @@ class _Stock:
         return self.draws.points.shape[-1] // (2 * self.target.kept)
 
     def _fresh(self, rows: np.ndarray, group: Normal) -> Draws:
-        target, prior = self.target, take(Normal(group.mean, _WIDENING * group.sd), rows)
+        # A group that was judged from too few draws may be misplaced, so close in by steps.
+        sd = np.maximum(_WIDENING * group.sd, _MOST_NARROWING * self.draws.points.std(-1))
+        target, prior = self.target, take(Normal(group.mean, sd), rows)
         # A bank then covers these people's priors, and none of what the group has ruled out.
         centre, scale, rule = np.array(target.centre), np.array(target.scale), target.rule_size
         centre[:rule] = prior.mean.mean(0)[:rule]

@@ -61,8 +61,8 @@ class Target:
     """
 
     problem: Problem
-    centre: Array
-    scale: Array
+    centre: Any
+    scale: Any
     prior: Normal | None = None
     surface: Surface | None = None
     is_flat: bool = field(default=False, metadata={"static": True})

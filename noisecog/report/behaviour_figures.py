@@ -1,5 +1,7 @@
 """Figures of what learners do: learning rates, phenotypes, and beliefs over trials."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -63,7 +65,7 @@ def dynamics(signals: dict[str, np.ndarray], truth: np.ndarray) -> Figure:
     for panel, (title, signal) in zip(axes, signals.items(), strict=True):
         for (v, s), line in zip(truth, signal.mean(0), strict=True):
             is_volatile, is_noisy = (v, s) > truth.mean(0)
-            style = {
+            style: dict[str, Any] = {
                 "color": ORANGE if is_volatile else BLUE,
                 "linestyle": "--" if is_noisy else "-",
             }

@@ -14,6 +14,7 @@ from noisecog.core.model import Model
 from noisecog.core.settings import TracedSettings
 from noisecog.core.units import Units
 from noisecog.data.layout import lay_out
+from noisecog.data.reading import Reading
 from noisecog.data.table import read_table
 from noisecog.report.drawing import GREY, panels, shorten
 from noisecog.report.page import number
@@ -42,7 +43,7 @@ def compute(result: FitResult, model: Model, fitted: pd.DataFrame) -> list[View]
         rows[["participant", "block", "trial", *names]],
         ["participant", "block", "trial", *names],
         [],
-        {},
+        Reading(missing=("none",)),
     )
     layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisecog.core.errors import InputError, unknown
+from noisecog.data.reading import Reading
 from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
 from noisecog.report.drawing import styled
@@ -34,7 +35,7 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     parts = [(x, part) for x in STUDIES.values() if name in (None, x.name) for part in x.parts]
     needed = {str(part.data): part.data for _, part in parts if part.data}
     tables = {
-        key: read_table(paths, file.columns, [], {})
+        key: read_table(paths, file.columns, [], Reading(missing=("none",)))
         for key, file in needed.items()
         if folder and (paths := file.find(folder))
     }
@@ -72,5 +73,6 @@ def _run(part: Part, seed: int, table: Table | None) -> tuple[list[Finding], Any
     try:
         return part.run(seed, table.frame)
     except (LookupError, ValueError) as error:
-        name = table.sources[0].name
-        raise InputError(f"{name}: this is not the whole published data set ({error}).") from error
+        raise InputError(
+            f"{table.name}: this is not the whole published data set ({error})."
+        ) from error

@@ -67,7 +67,9 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], list[Figure]]:
         ("no noise, preset", 0, _PRESET),
         ("noise of SD 5, defaults", 5, None),
     ):
-        options = {"preset": preset, "noise_sd": noise, "noise_autocorrelation": 0}
+        options: dict[str, Any] = {"preset": preset, "noise_sd": noise, "noise_autocorrelation": 0}
+        if preset:  # The published agents are spread evenly, and the others come from the prior.
+            options["priors"] = dict.fromkeys(_RECOVERY, "logit_uniform(-3, 3)")
         table = simulate("cbf", 300, seed, **options).table()
         found = fit("cbf", table, seed, preset).participants
         truth = table.groupby("participant")[list(_RECOVERY)].first().reset_index(drop=True)
@@ -176,7 +178,11 @@ def _crossover(fits: dict[str, FitResult]) -> Figure:
     for panel, (title, result) in zip(axes, fits.items(), strict=True):
         groups = _with_groups(result).groupby("phenotype")[[f"{axis}_dispersion" for axis in _AXES]]
         for name in BLIND:
-            style = {"color": behaviour_figures.COLOURS[name], "marker": "o", "capsize": 3}
+            style: dict[str, Any] = {
+                "color": behaviour_figures.COLOURS[name],
+                "marker": "o",
+                "capsize": 3,
+            }
             panel.errorbar(
                 _AXES, groups.mean().loc[name], groups.sem().loc[name], label=name, **style
             )

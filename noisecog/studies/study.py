@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisecog.core.declarations import Column
+from noisecog.data.reading import Reading
 from noisecog.data.table import KEYS
 from noisecog.models import get_model
 from noisecog.statistics.recovery import mean
@@ -76,7 +77,7 @@ def simulate(
     choices = choose(
         get_model(model), values, seed=seed, with_task=True, takes_defaults=True, **options
     )
-    return simulation.simulate(choices, agents, design, {}, as_table=False)
+    return simulation.simulate(choices, agents, design, Reading(), as_table=False)
 
 
 def fit(
@@ -84,7 +85,7 @@ def fit(
 ) -> FitResult:
     """As the verb does."""
     choices = choose(get_model(model), values, seed=seed, preset=preset)
-    return fit_summary.finish(in_memory(fitting.prepare(choices, table, {})))
+    return fit_summary.finish(in_memory(fitting.prepare(choices, table, Reading())))
 
 
 def open_line(truth: np.ndarray, runs: int, trials: int, seed: int) -> pd.DataFrame:

@@ -10,8 +10,9 @@ from scipy import special, stats
 
 from noisecog.core.errors import InputError
 from noisecog.core.trials import Trials
+from noisecog.data.files import Data
 from noisecog.data.layout import Cohort
-from noisecog.data.table import Data
+from noisecog.data.reading import Reading
 from noisecog.engine.batch import take
 from noisecog.inference import bank, selection
 from noisecog.inference.fitter import Fitter, Status
@@ -19,7 +20,13 @@ from noisecog.inference.summary import INTERVAL
 from noisecog.inference.target import make_target
 from noisecog.workflows import dataset
 from noisecog.workflows.choices import Choices, Setup
-from noisecog.workflows.estimation import check_fittable, estimate, piece_size, with_responses
+from noisecog.workflows.estimation import (
+    Estimated,
+    check_fittable,
+    estimate,
+    piece_size,
+    with_responses,
+)
 from noisecog.workflows.jobs import Job, Stretch
 from noisecog.workflows.pieces import Pieces, Plan
 from noisecog.workflows.results import Comparison, describe_run
@@ -29,15 +36,13 @@ TWINS = 0.25
 _FOLDS = 4
 
 
-def prepare(
-    choices: Mapping[str, Choices], data: Data, columns: Mapping[str, str], held_out: bool
-) -> Job:
+def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_out: bool) -> Job:
     """Check the models, by label, and the data. The items are each model's participants in turn."""
     if len(choices) < 2:
         raise InputError("A comparison needs at least two models.")
     for chosen in choices.values():
         check_fittable(chosen)
-    found = dataset.read([chosen.model for chosen in choices.values()], data, columns)
+    found = dataset.read(list(choices.values()), data, reading)
     setups = {label: found.resolve(chosen) for label, chosen in choices.items()}
     check_comparable(setups)
     notes = [*found.notes]
@@ -50,7 +55,7 @@ def prepare(
         options | {"models": list(choices), "held_out": held_out},
         seed=next(iter(choices.values())).seed,
         models={label: setup.record() for label, setup in setups.items()},
-        columns=dict(columns),
+        **reading.record(),
         inputs=found.table.inputs,
         notes=notes,
     )
@@ -61,7 +66,9 @@ def prepare(
     ) -> dict[str, pd.DataFrame]:
         setup, chosen = setups[label], fitter.group.members[places]
         names, trials = people[cohort.members[chosen]], setup.trials(take(cohort.trials, chosen))
-        table = _weigh(setup, fitter, names, trials, held_out)
+        troubles = found.troubles[cohort.members[chosen]]
+        table = _weigh(setup, fitter, names, trials, held_out).despite(troubles).table({})
+        table.insert(table.shape[1] - 2, "n_parameters", setup.problem.size)
         table.insert(0, "participant", names)
         table.insert(1, "model", label)
         order = cohort.members[chosen] * len(setups) + list(setups).index(label)
@@ -146,7 +153,7 @@ def finish(pieces: Pieces) -> Comparison:
 
 def _weigh(
     setup: Setup, fitter: Fitter, names: pd.Index, trials: Trials, held_out: bool
-) -> pd.DataFrame:
+) -> Estimated:
     whole = estimate(setup, fitter, names, trials, truth={})
     peak, size = whole.columns["max_log_likelihood"], setup.problem.size
     columns = {
@@ -169,9 +176,7 @@ def _weigh(
             shaky = (status == "ok") & (rest.status != "ok") & ~rest.unfitted
             status = np.where(shaky, "with a block held out: " + rest.status, status)
         columns["held_out"] = total
-    table = whole._replace(columns=columns, status=status).table({})
-    table.insert(len(columns), "n_parameters", size)
-    return table
+    return whole._replace(columns=columns, status=status)
 
 
 def _status(labels: Sequence[str], statuses: np.ndarray, usable: bool) -> str:

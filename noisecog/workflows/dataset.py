@@ -1,13 +1,18 @@
 """Reading a data set for the models that will be fitted to it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model
+from noisecog.data.files import Data
 from noisecog.data.layout import Layout, lay_out
-from noisecog.data.table import Data, Table, read_table
+from noisecog.data.reading import Reading
+from noisecog.data.table import Table, read_table
+from noisecog.statistics.circularity import likely_period
+from noisecog.workflows import timing
 from noisecog.workflows.choices import Choices, Setup
 
 CONDITIONS = ("true_volatility", "true_stochasticity")
@@ -17,10 +22,15 @@ MOST_CONDITIONS = 50
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows, the same as arrays, and what a user should know of how they were understood."""
+    """The rows, the same as arrays, and what a user should know of how they were understood.
+
+    Attributes:
+        troubles: For each participant, why their responses cannot be used, or else empty text.
+    """
 
     table: Table
     layout: Layout
+    troubles: np.ndarray
     notes: tuple[str, ...]
 
     def resolve(self, choices: Choices) -> Setup:
@@ -28,27 +38,34 @@ class Dataset:
         try:
             setup = choices.resolve(self.layout.rows)
         except InputError as error:
-            names = ", ".join(source.name for source in self.table.sources)
-            raise InputError(f"{names}: {error}") from None
+            raise InputError(f"{self.table.name}: {error}") from None
         setup.require_common_values()
         return setup
 
 
 def read(
-    models: Sequence[Model], data: Data, columns: Mapping[str, str], by: str | None = None
+    choices: Sequence[Choices], data: Data, reading: Reading, by: str | None = None
 ) -> Dataset:
     """Read and check every column that any of the models needs."""
+    models = [chosen.model for chosen in choices]
     declared = {c.name: c for model in models for c in (*model.inputs, *model.responses)}
     if by in ("participant", "trial", *declared):
         raise InputError(f"--by takes a column of sessions or conditions, not {by}.")
     learns = any(model.predict for model in models)
-    required = ["participant", "trial", *declared.values(), *[Column(by, "", labels=())] * bool(by)]
-    optional = ["block"] * (by != "block")
-    table = read_table(data, required, optional, columns, carried=["rt", *CONDITIONS] * learns)
+    if reading.timing and not learns:
+        raise InputError("--timing is for learners, whose responses predict outcomes.")
+    required: list[str | Column] = ["participant", *declared.values()]
+    required += [Column(by, "", labels=())] if by else []
+    optional = ["trial", *["block"] * (by != "block")]
+    table = read_table(data, required, optional, reading, ["rt", *CONDITIONS] * learns, by)
     if by and not 1 < len(table.labels[by]) <= MOST_CONDITIONS:
         count = len(table.labels[by])
         raise InputError(f"--by {by}: it has {count:,} values, but needs 2 to {MOST_CONDITIONS}.")
     layout = lay_out(table, declared, by=by, in_sequence=learns)
+    if reading.timing == "after":
+        table = timing.move_to_next_row(table, layout)
+        layout = lay_out(table, declared, by=by)
+
     numbered = [
         f"Estimates for each {column.name} are numbered: "
         + ", ".join(f"{n} is {x}" for n, x in enumerate(table.labels[column.name], start=1))
@@ -56,4 +73,12 @@ def read(
         for column in declared.values()
         if column.labels == ()
     ]
-    return Dataset(table, layout, (*layout.notes, *numbered))
+    found = Dataset(
+        table, layout, np.full(len(layout.participants), "", object), (*layout.notes, *numbered)
+    )
+    if not learns or reading.timing:
+        return found
+    given = next(chosen for chosen in choices if chosen.model.predict).settings
+    if "period" not in given and likely_period(layout.rows):
+        return found  # `resolve` asks for the period, without which the timing cannot be judged.
+    return replace(found, troubles=timing.screen(table, layout, given.get("period")))

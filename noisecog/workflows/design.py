@@ -1,7 +1,6 @@
 """What simulated agents face: the model's own task, or a user's table."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Any
@@ -15,8 +14,10 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import TracedSettings
 from noisecog.core.trials import Rows
+from noisecog.data.files import Data
 from noisecog.data.layout import MOST_TRIALS, flatten, lay_out
-from noisecog.data.table import Data, read_table
+from noisecog.data.reading import Reading
+from noisecog.data.table import read_table
 from noisecog.engine.batch import map_chunks, take
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
@@ -63,16 +64,16 @@ class Design:
         return flatten([self.trials])
 
 
-def read(model: Model, data: Data | None, columns: Mapping[str, str]) -> Design | None:
+def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
     """Each participant's inputs as a sequence."""
     if data is None:
-        if columns:
-            raise InputError("--column names the columns of a design, but there is no --design.")
+        if reading != Reading():
+            raise InputError("--column and --missing describe a design, but there is no --design.")
         return None
     informs_defaults = any(isinstance(setting.default, FromData) for setting in model.settings)
     responses = model.responses if informs_defaults else ()
-    optional: list[Any] = ["participant", "block", *responses]
-    table = read_table(data, ["trial", *model.inputs], optional, columns)
+    optional: list[Any] = ["participant", "block", "trial", *responses]
+    table = read_table(data, model.inputs or ["trial"], optional, reading)
     names = [c.name for c in (*model.inputs, *responses) if c.name in table.frame]
     layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts

@@ -9,8 +9,10 @@ from jax import Array
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Count, read_value
+from noisecog.data.files import Data
 from noisecog.data.layout import lay_out
-from noisecog.data.table import Data, read_table
+from noisecog.data.reading import Reading
+from noisecog.data.table import read_table
 from noisecog.engine.keys import key_for, keys_for
 from noisecog.engine.progress import announce
 from noisecog.models import get_model
@@ -38,11 +40,11 @@ _AXES = {
 
 
 def diagnose(
-    data: Data, columns: Mapping[str, str], *, log: bool, rounded: bool, shuffles: int, seed: int
+    data: Data, reading: Reading, *, log: bool, rounded: bool, shuffles: int, seed: int
 ) -> Diagnosis:
     """Each block of each participant is a series. One that is too short gets a status."""
     shuffles, seed = read_value("shuffles", Count(1, 100_000), shuffles), read_seed(seed)
-    table = read_table(data, ["response"], ["participant", "block", "trial"], columns)
+    table = read_table(data, ["response"], ["participant", "block", "trial"], reading)
     responses = table.numbers("response")
     if np.isnan(responses).all():
         raise InputError(f"{table.at(0)}: there are no responses, here or in any other row.")
@@ -74,7 +76,7 @@ def diagnose(
         curves(sources),
         _examples(found, sources),
         run=describe_run(
-            "diagnose", options, **options, columns=dict(columns), inputs=table.inputs, notes=notes
+            "diagnose", options, **options, **reading.record(), inputs=table.inputs, notes=notes
         ),
     )
 
@@ -100,7 +102,7 @@ def references(lengths: list[int], seed: int) -> dict[str, list[np.ndarray]]:
     wanted = np.quantile(lengths, (np.arange(count) + 0.5) / count, method="nearest")[::-1]
     values = MC3_VALUES | {"trials": max(int(wanted.max()), 2)}
     choices = choose(get_model("mc3"), values, seed=seed, with_task=True, takes_defaults=True)
-    chains = simulate(choices, count, None, {}, as_table=False).arrays()["response"]
+    chains = simulate(choices, count, None, Reading(), as_table=False).arrays()["response"]
     noise = np.random.default_rng(key_for(seed, "noise")).normal(size=chains.shape)
     return {
         name: [row[:length] for row, length in zip(rows, wanted, strict=True)]

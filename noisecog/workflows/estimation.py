@@ -43,6 +43,10 @@ class Estimated(NamedTuple):
         """Who has no estimate at all."""
         return np.char.startswith(self.status.astype(str), "no ")
 
+    def despite(self, troubles: np.ndarray) -> "Estimated":
+        """With any of the data's own troubles as the status."""
+        return self._replace(status=np.where(troubles == "", self.status, troubles))
+
     def table(self, extra: dict[str, np.ndarray]) -> pd.DataFrame:
         """With further numbers, all left empty for the unfitted."""
         table = pd.DataFrame(self.columns | extra)
@@ -86,7 +90,7 @@ def piece_size(fitter: Fitter, shape: tuple[int, ...]) -> int:
     return max(size // (4 if fitter.finds_mode and fitter.group.shared else 1), 8) * breadth()
 
 
-def with_responses(setup: Setup, trials: Trials, kept: np.ndarray) -> Trials:
+def with_responses(setup: Setup, trials: Trials, kept: np.ndarray) -> dict[str, Any]:
     """The same trials, as if only those `kept` had been answered."""
     responses = (column.name for column in setup.problem.model.responses)
     return {**trials, **{name: np.where(kept, trials[name], np.nan) for name in responses}}

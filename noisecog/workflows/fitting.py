@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from noisecog.core.errors import InputError
+from noisecog.data.files import Data
 from noisecog.data.layout import Cohort, Layout
-from noisecog.data.table import Data, free_name
+from noisecog.data.reading import Reading
+from noisecog.data.roles import free_name
 from noisecog.engine.batch import take
 from noisecog.engine.keys import keys_for
 from noisecog.inference import bank
@@ -54,7 +56,7 @@ class Questions:
 def prepare(
     choices: Choices,
     data: Data,
-    columns: Mapping[str, str],
+    reading: Reading,
     questions: Questions = Questions(),
     people: Data | None = None,
 ) -> Job:
@@ -62,13 +64,13 @@ def prepare(
     model = choices.model
     check_fittable(choices)
     _check_questions(choices, questions, people)
-    found = dataset.read([model], data, columns, questions.by)
+    found = dataset.read([choices], data, reading, questions.by)
     table, layout, setup = found.table, found.layout, found.resolve(choices)
     regressors = None
     if questions.group is not None:
         if not setup.problem.free:
             raise InputError("Every parameter is held fixed, so --group has nothing to explain.")
-        regressors = covariates.gather(questions.group, table, layout, people, columns)
+        regressors = covariates.gather(questions.group, table, layout, people, reading)
         regressors.design(np.flatnonzero(regressors.missing() == ""))
 
     signals = [column.name for column in model.signals]
@@ -82,12 +84,15 @@ def prepare(
         **asked,
         estimated=free_columns(setup),
         signals=signals,
-        columns=dict(columns),
+        **reading.record(),
         inputs=[*table.inputs, *(regressors.inputs if regressors else ())],
         labels=table.labels,
         notes=[*found.notes, *(regressors.notes if regressors else ())],
     )
-    fit, count = _Fit(setup, layout, rows, questions.split_half), len(layout.participants)
+    fit, count = (
+        _Fit(setup, layout, found.troubles, rows, questions.split_half),
+        len(layout.participants),
+    )
     names = ["participants", "trials"]
     if model.predict is not None:
         names += ["learning_rates", *["residuals"] * fit.checks_model]
@@ -118,6 +123,7 @@ def _check_questions(choices: Choices, questions: Questions, people: Data | None
 class _Fit:
     setup: Setup
     layout: Layout
+    troubles: np.ndarray
     rows: pd.DataFrame
     split_half: bool
 
@@ -162,7 +168,7 @@ class _Fit:
         setup, chosen = self.setup, fitter.group.members[places]
         members, trials = cohort.members[chosen], setup.trials(take(cohort.trials, chosen))
         names = self.layout.identities[members]
-        found = estimate(setup, fitter, names, trials, truth={})
+        found = estimate(setup, fitter, names, trials, truth={}).despite(self.troubles[members])
         is_first = repeats.first_half(trials["present"])
         for suffix, kept in zip(
             repeats.HALVES * self.split_half, (is_first, ~is_first), strict=False
@@ -203,5 +209,7 @@ class _Fit:
             )
             values |= {"predicted": rates[..., 1], "predicted_sd": np.sqrt(rates[..., 2])}
             tables["residuals"] = checks.as_table(others, batch.members)
-        rates = behaviour.label_blocks(self.rows, batch.source_rows, self.layout.by, values)
+        rates = behaviour.label_blocks(
+            self.rows, batch.members, batch.source_rows, self.layout.by, values
+        )
         return tables | {"learning_rates": rates}

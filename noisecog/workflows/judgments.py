@@ -7,7 +7,9 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Count, read_value
-from noisecog.data.table import Data, read_table
+from noisecog.data.files import Data
+from noisecog.data.reading import Reading
+from noisecog.data.table import read_table
 from noisecog.models.sampling import judge
 from noisecog.statistics import mean_variance as regression
 from noisecog.statistics import queries
@@ -70,7 +72,9 @@ def mean_variance(
 
 def cells(data: Data, columns: Mapping[str, str] | None, scale: int | None = None) -> pd.DataFrame:
     """The mean and variance of each participant's answers to each query, from 0 to 1."""
-    table = read_table(data, ["participant", *judge.INPUTS, judge.RESPONSE], [], columns or {})
+    table = read_table(
+        data, ["participant", *judge.INPUTS, judge.RESPONSE], [], Reading.of(columns)
+    )
     ordered = table.frame.sort_values("participant")
     rows = {
         "response": ordered["response"].to_numpy(float),

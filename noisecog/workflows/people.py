@@ -48,7 +48,9 @@ class People:
     def lend(self, setup: Setup, rows: Rows, names: list[str]) -> dict[str, np.ndarray]:
         """The parameters `names`, for a design on which they mean what they did in the fit."""
         choices = setup.choices
-        follow = {s.name for s in choices.model.settings if isinstance(s.default, FromData)}
+        follow = {s.name for s in choices.model.settings if isinstance(s.default, FromData)} - {
+            "period"
+        }
         stated = {name: x for name, x in choices.settings.items() if name not in follow}
         design = replace(choices, settings=stated).resolve(rows).units
         ratio, shift = design.scale / self.units.scale, design.origin - setup.units.origin

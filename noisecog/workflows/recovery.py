@@ -1,6 +1,6 @@
 """Parameter recovery: simulate agents, and fit them as real participants would be."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 from noisecog.core import noise
 from noisecog.core.errors import InputError
 from noisecog.core.values import Count, read_value
-from noisecog.data.table import Data
+from noisecog.data.files import Data
+from noisecog.data.reading import Reading
 from noisecog.engine.batch import take
 from noisecog.inference import bank
 from noisecog.inference.fitter import Fitter
@@ -33,7 +34,7 @@ def prepare(
     study: Study,
     agents: int,
     data: Data | None,
-    columns: Mapping[str, str],
+    reading: Reading,
     agents_from: EarlierFit | None,
     modes: bool,
 ) -> Job:
@@ -43,7 +44,7 @@ def prepare(
         raise InputError("--agents-from gives agents of one model, so name only that one.")
     model = study.models[0].model
     people = None if agents_from is None else read_people(agents_from, model, study.seed)
-    design = designs.read(model, data, columns)
+    design = designs.read(model, data, reading)
     conditions = study.conditions(design, people)
     if (total := count * len(conditions)) > MOST_AGENTS:
         raise InputError(f"The sweep has {total:,} agents in all; the limit is {MOST_AGENTS:,}.")
@@ -56,7 +57,7 @@ def prepare(
         seed=conditions[0].fitted.choices.seed,
         agents=count,
         conditions=[condition.record() for condition in conditions],
-        columns=dict(columns),
+        **reading.record(),
         inputs=[*(design.inputs if design else ()), *([people.record()] if people else ())],
         notes=[*(design.notes if design else ()), *(people.notes if people else ())],
     )

@@ -20,8 +20,9 @@ from noisecog.core.errors import InputError
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
 from noisecog.core.values import Choice, Count, read_value
+from noisecog.data.files import Data
+from noisecog.data.reading import Reading
 from noisecog.data.source import MOST_ROWS
-from noisecog.data.table import Data
 from noisecog.engine.batch import (
     breadth,
     chunk_size,
@@ -89,10 +90,10 @@ class Simulation:
 
 
 def simulate(
-    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str], as_table: bool
+    choices: Choices, agents: int, data: Data | None, reading: Reading, as_table: bool
 ) -> Simulation:
     """Draw parameters from the priors, unless they are fixed, and play the design."""
-    setup, design, count = _prepare(choices, agents, data, columns)
+    setup, design, count = _prepare(choices, agents, data, reading)
     model, trials = choices.model, count * design.source_rows[0].size
     width = len(design.trials) + len(model.responses) + len(model.signals)
     if trials > (most := MOST_ROWS if as_table else MOST_NUMBERS // width):
@@ -105,10 +106,10 @@ def simulate(
 
 
 def simulate_in_pieces(
-    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str]
+    choices: Choices, agents: int, data: Data | None, reading: Reading
 ) -> Iterator[Simulation]:
     """The same agents as `simulate` gives, a few thousand at a time."""
-    setup, design, count = _prepare(choices, agents, data, columns)
+    setup, design, count = _prepare(choices, agents, data, reading)
     width = 1 + len(choices.model.responses) // 2
     piece = floor_power_of_two(_PIECE_TRIALS // design.source_rows[0].size // width) * breadth()
     announce("Agents", planned=count)
@@ -187,10 +188,10 @@ def column_names(parameter: str, columns: Iterable[str]) -> list[str]:
 
 
 def _prepare(
-    choices: Choices, agents: int, data: Data | None, columns: Mapping[str, str]
+    choices: Choices, agents: int, data: Data | None, reading: Reading
 ) -> tuple[Setup, Design, int]:
     count = read_value("agents", Count(1, MOST_ROWS), agents)
-    design = designs.choose(choices, designs.read(choices.model, data, columns))
+    design = designs.choose(choices, designs.read(choices.model, data, reading))
     return choices.resolve(design.rows()), design, count
 
 

@@ -4,6 +4,7 @@ A learner supplies one function, `track`, that follows a block of outcomes and p
 it is shown. Response noise, missing data, circles, units and the task come from here.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone
 from noisecog.models.learning import bird
+from noisecog.statistics.circularity import PERIODS, likely_period
 from noisecog.statistics.residuals import autocorrelation, kurtosis
 
 State = TypeVar("State")
@@ -45,6 +47,7 @@ def learner(
     derived: tuple[Column, ...] = (),
     derive: Derive = lambda params, trials, settings: {},
     panels: tuple[Panel, ...] = (),
+    check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None,
     **declarations: Any,
 ) -> Model:
     """The model whose responses are the shared noise around `track`'s predictions.
@@ -94,6 +97,10 @@ def learner(
             "residual_kurtosis": kurtosis(residuals, counted),
         }
 
+    def check_all(settings: Settings, fixed: Params, rows: Rows) -> None:
+        _check_period(settings, rows)
+        check(settings, fixed, rows)
+
     return Model(
         parameters=(*(map(_by_block, parameters) if per_block else parameters), *noise.PARAMETERS),
         settings=(*_SETTINGS, *_BLOCK_SETTINGS * per_block, *settings),
@@ -109,6 +116,7 @@ def learner(
         derived=(*derived, *[_MEAN_RATE] * adds_mean, *_DERIVED),
         derive=derive_all,
         panels=panels,
+        check=check_all,
         is_random=is_random,
         units=_units,
         **declarations,
@@ -144,6 +152,24 @@ def _by_block(parameter: Parameter) -> Parameter:
 
 def _count_blocks(rows: Rows, settings: Settings) -> int:
     return int(rows["block"].max()) + 1 if settings["per_block"] == "yes" else 1
+
+
+def _ask_for_period(rows: Rows, settings: Settings) -> None:
+    if period := likely_period(rows):
+        raise InputError(
+            f"The positions look like {PERIODS[period]} on a circle: outcomes step across the ends "
+            f"of their range. Give --set period={period:.10g} or, for a line, --set period=none."
+        )
+
+
+def _check_period(settings: Settings, rows: Rows) -> None:
+    given, likely = settings["period"], settings["period"] and likely_period(rows)
+    # Orientations repeat twice in a turn.
+    if likely and not any(math.isclose(given * x, likely, rel_tol=0.02) for x in (1, 2)):
+        raise InputError(
+            f"period is {given:g}, but the positions look like {PERIODS[likely]}, with a period of "
+            f"{likely:.10g}."
+        )
 
 
 def _mean_square_change(rows: Rows, settings: Settings) -> float:
@@ -200,8 +226,8 @@ _SETTINGS = (
         "period",
         "The circumference, for a task on a circle; none for a line",
         OrNone(POSITIVE),
-        default=None,
-        unit=Unit.DISTANCE,
+        FromData("none, unless the data look circular", _ask_for_period),
+        Unit.DISTANCE,
     ),
     Setting(
         "mean_square_change",

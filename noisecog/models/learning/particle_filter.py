@@ -75,7 +75,10 @@ def track(key: Array, params: Params, outcomes: Array, settings: Settings) -> Si
         state: tuple[Array, particles.Cloud], outcome: Array, shown: Array
     ) -> tuple[tuple[Array, particles.Cloud], Signals]:
         trial, before = state
-        moved = [move(before.particles[axis], trial, axis, shown) for axis in range(2)]
+        moved = (
+            move(before.particles[0], trial, 0, shown),
+            move(before.particles[1], trial, 1, shown),
+        )
         belief, update = kalman.step(before.particles.belief, outcome, shown, *moved, period)
         support = shown * (update.likelihood + settings["likelihood_floor"]) + (1 - shown)
         after, _ = particles.reweigh(before._replace(particles=Particle(*moved, belief)), support)

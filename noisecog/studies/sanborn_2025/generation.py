@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from noisecog.data.reading import Reading
 from noisecog.statistics.sequences import measure
 from noisecog.studies.study import DataFile, Finding, Mean, Part, simulate
 from noisecog.workflows.diagnosis import diagnose
@@ -30,7 +31,7 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], None]:
     )
     columns = {"response": "value", "trial": "index"}
     options = {"log": False, "rounded": True, "shuffles": 200, "seed": seed}
-    found = diagnose(table[in_one_unit], columns, **options).series  # type: ignore[arg-type]
+    found = diagnose(table[in_one_unit], Reading(columns, ("none",)), **options).series  # type: ignore[arg-type]
     findings = []
     for name, (title, sign) in _CLAIMS.items():
         own, shuffled = found[name], found[f"{name}_shuffled"]

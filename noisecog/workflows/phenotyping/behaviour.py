@@ -6,6 +6,7 @@ import pandas as pd
 from jax import Array
 
 from noisecog.core.trials import Trials
+from noisecog.data.layout import MOST_TRIALS
 from noisecog.engine.batch import lanes, map_chunks
 from noisecog.engine.compiler import compiled
 from noisecog.statistics import learning
@@ -21,7 +22,11 @@ def learning_rates(found: Dataset, setup: Setup) -> pd.DataFrame:
     period, tables = setup.problem.settings["period"], []
     for cohort in found.layout.cohorts:
         values = {"learning_rate": measure(setup.trials(cohort.trials), period)}
-        tables.append(label_blocks(found.table.frame, cohort.source_rows, found.layout.by, values))
+        tables.append(
+            label_blocks(
+                found.table.frame, cohort.members, cohort.source_rows, found.layout.by, values
+            )
+        )
     return pd.concat(tables).sort_index().reset_index(drop=True)
 
 
@@ -32,7 +37,11 @@ def measure(trials: Trials, period: float | None) -> np.ndarray:
 
 
 def label_blocks(
-    frame: pd.DataFrame, source_rows: np.ndarray, by: str | None, values: dict[str, np.ndarray]
+    frame: pd.DataFrame,
+    members: np.ndarray,
+    source_rows: np.ndarray,
+    by: str | None,
+    values: dict[str, np.ndarray],
 ) -> pd.DataFrame:
     """Values shaped (people, blocks), beside each block's labels and any conditions it has."""
     last = source_rows.max(-1)
@@ -43,6 +52,7 @@ def label_blocks(
         codes = pd.factorize(frame[name].take(rows.ravel()))[0].reshape(rows.shape)
         # A quantity that changes within a block is no condition of it.
         table[name] = frame[name].take(last[kept]).where((codes == codes[:, :1]).all(1))
+    table.index = (members[:, None] * MOST_TRIALS + np.arange(kept.shape[1]))[kept]  # In order.
     return table.assign(**{name: np.asarray(x, float)[kept] for name, x in values.items()})
 
 

@@ -1,6 +1,5 @@
 """From a formula and people's covariates to the design of a regression."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,11 @@ import pandas as pd
 
 from noisecog.core.errors import InputError, unknown
 from noisecog.data import cells
+from noisecog.data.codes import refuse_code
+from noisecog.data.files import Data
 from noisecog.data.layout import Layout
-from noisecog.data.table import Data, Table, read_table
+from noisecog.data.reading import Reading
+from noisecog.data.table import Table, read_table
 
 MOST_TERMS = 50
 _SHOWN = 5
@@ -94,40 +96,41 @@ def read_formula(formula: Any) -> tuple[str, list[str]]:
 
 
 def gather(
-    formula: str, table: Table, layout: Layout, people: Data | None, columns: Mapping[str, str]
+    formula: str, table: Table, layout: Layout, people: Data | None, reading: Reading
 ) -> Covariates:
     """Take each variable from the table of participants or, failing that, from the trials."""
     formula, names = read_formula(formula)
-    extra, rows, notes = None, None, ()
+    extra, rows = None, None
+    notes: tuple[str, ...] = ()
     if people is not None:
-        extra = _read_people(people, columns)
+        extra = _read_people(people, reading)
         rows, notes = _match(extra, layout)
     offered = [x for x in extra.frame if x not in extra.absent] if extra else []
     values = {}
     for name in names:
         if extra and name in offered and name != layout.by:
-            values[name] = _clean(extra, name).take(rows).reset_index(drop=True)
+            values[name] = _clean(extra, name, reading).take(rows).reset_index(drop=True)
         elif name in table.frame:
-            values[name] = _one_each(table, name, layout)
+            values[name] = _one_each(table, name, layout, reading)
         else:
             raise unknown("covariate", name, dict.fromkeys([*offered, *table.frame]))
     frame = pd.DataFrame(values, index=range(len(layout.participants)))
     return Covariates(formula, frame, extra.inputs if extra else (), notes)
 
 
-def _read_people(people: Data, columns: Mapping[str, str]) -> Table:
-    renamed = {role: x for role, x in columns.items() if role == "participant"}
+def _read_people(people: Data, reading: Reading) -> Table:
+    renamed = {role: x for role, x in reading.columns.items() if role == "participant"}
     try:
-        return read_table(people, ["participant"], [], renamed)
+        return read_table(people, ["participant"], [], Reading(renamed))
     except InputError:
         if not renamed:
             raise
-        return read_table(people, ["participant"], [], {})
+        return read_table(people, ["participant"], [])
 
 
 def _match(extra: Table, layout: Layout) -> tuple[np.ndarray, tuple[str, ...]]:
     """Each row's place in the table of participants."""
-    name, listed = extra.sources[0].name, extra.frame[["participant"]].astype("str")
+    name, listed = extra.name, extra.frame[["participant"]].astype("str")
     wanted = pd.DataFrame({"participant": layout.participants.astype("str")})
     if layout.by and layout.by in extra.frame and layout.by not in extra.absent:
         listed[layout.by] = extra.frame[layout.by].astype("str")
@@ -152,9 +155,18 @@ def _some(names: pd.Series) -> str:
     return f"{len(names):,} participant{'s' * (len(names) > 1)} ({shown})"
 
 
-def _clean(table: Table, name: str) -> pd.Series:
+def _clean(table: Table, name: str, reading: Reading) -> pd.Series:
+    """Without codes for missing values, except 0 and 1, which code groups."""
+    codes = [code for code in reading.codes(name) if code not in ("0", "1", "none")]
+    column = _typed(table, name, cells.without_codes(table.frame[name], codes))
+    if column.dtype.kind == "f" and "none" not in reading.codes(name):
+        owners = pd.factorize(table.frame["participant"])[0]
+        refuse_code(name, column.to_numpy(), table.at, owners)
+    return column
+
+
+def _typed(table: Table, name: str, column: pd.Series) -> pd.Series:
     """Numbers, or labels that are neither mistyped numbers nor one label spelt two ways."""
-    column = table.frame[name]
     if column.dtype.kind in "biuf":
         return column.astype(float)
     if column.dtype == "category":
@@ -175,9 +187,9 @@ def _clean(table: Table, name: str) -> pd.Series:
     return text
 
 
-def _one_each(table: Table, name: str, layout: Layout) -> pd.Series:
+def _one_each(table: Table, name: str, layout: Layout, reading: Reading) -> pd.Series:
     """A value may stand on any of a person's rows, and the others be empty."""
-    column = _clean(table, name)
+    column = _clean(table, name, reading)
     by_owner = column.groupby(layout.owners)
     differs = column.notna() & (column != by_owner.transform("first"))
     if differs.any():

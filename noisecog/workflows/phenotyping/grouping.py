@@ -77,11 +77,10 @@ def _population(
     """With the matrix that turns its effects into the formula's."""
     basis, triangle = np.linalg.qr(matrix.to_numpy())
     person, people = pd.factorize(participants)
-    repeats = (person, np.zeros(len(people))) if len(people) < len(person) else ()
     design, root = basis.astype(float_type()), len(matrix) ** 0.5
-    population = Population(
-        root * design, *map(np.asarray, (target.centre, target.scale)), *repeats
-    )
+    population = Population(root * design, np.asarray(target.centre), np.asarray(target.scale))
+    if len(people) < len(person):
+        population = population._replace(person=person, people=np.zeros(len(people)))
     return population, root * np.linalg.inv(triangle)
 
 

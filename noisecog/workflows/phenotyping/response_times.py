@@ -47,7 +47,7 @@ def across_people(table: pd.DataFrame) -> pd.DataFrame:
 
 def _regress(values: np.ndarray) -> np.ndarray:
     found = np.full(len(SIGNALS), np.nan)
-    values = values[np.isfinite(values).all(1)]
+    values = values[np.isfinite(values).all(1) & (values[:, 0] > 0)]  # Timeouts are often −1.
     if len(values) < _FEWEST_TRIALS:
         return found
     times = values[:, 0]

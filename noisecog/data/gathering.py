@@ -1,0 +1,136 @@
+"""Opening a data set's sources, and completing each from what its kind and its name imply."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from noisecog.core.errors import InputError
+from noisecog.data import bird_file, cells
+from noisecog.data.files import Data, open_all
+from noisecog.data.roles import Roles
+from noisecog.data.source import Source, check_size, locator, plain
+
+
+@dataclass
+class Gathered:
+    """Sources with the columns that their names implied, each file's record, and notes."""
+
+    sources: list[tuple[Source, tuple[str, ...]]] = field(default_factory=list)
+    inputs: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def joined(self) -> Iterator[tuple[Source, tuple[str, ...]]]:
+        """Neighbours with the same header as one, as a thousand small tables are slow to check."""
+
+        def kind(item: tuple[Source, tuple[str, ...]]) -> tuple[object, ...]:
+            source, implied = item
+            return (
+                implied,
+                list(source.frame.dtypes.items()),
+                source.is_text,
+                source.commas_are_decimal,
+            )
+
+        for (implied, *_), items in itertools.groupby(self.sources, kind):
+            sources = [source for source, _ in items]
+            frame = pd.concat([source.frame for source in sources], ignore_index=True)
+            yield replace(sources[0], frame=frame, at=locator(sources)), implied  # type: ignore[misc]
+
+
+def gather(data: Data, roles: Roles) -> Gathered:
+    """Refuse a file that is given twice, and stop at the limit on rows."""
+    found, rows, other_rows = Gathered(), 0, 0
+    seen: dict[str, dict[str, str]] = {}
+    wanted = [*roles.headers.values(), *["participant_id"] * ("participant" in roles.headers)]
+    named_ids = []
+    for sources, record, named in open_all(data, wanted, "participant" in roles.required):
+        if (twin := seen.setdefault(record["sha256"], record)) is not record:
+            raise InputError(
+                f"{record['name']} has the same content as {twin['name']}: duplicate trials."
+            )
+        found.inputs.append(record)
+        for source in sources:
+            if source.frame.attrs.pop(bird_file.UNNAMED, False):
+                source.frame["participant"] += _highest_number(found)
+            kept = _trials_only(source, roles)
+            other_rows, rows = (
+                other_rows + len(source.frame) - len(kept.frame),
+                rows + len(kept.frame),
+            )
+            check_size(f"The data up to {source.name}", rows=rows)
+            kept, implied = _complete(
+                kept, roles, named | ({"participant": source.part} if source.part else {})
+            )
+            found.sources.append((kept, implied))
+            if "participant" in implied:
+                named_ids.append(kept.frame["participant"].iloc[:1].tolist())
+    if other_rows:
+        found.notes.append(f"{other_rows:,} of jsPsych's rows are no trials, and were passed over.")
+    if named_ids:
+        found.notes.append(
+            f"There is no participant column, so IDs such as {''.join(named_ids[0])} come from the "
+            "names of files or sheets."
+        )
+    return found
+
+
+def _highest_number(found: Gathered) -> int:
+    columns = (source.find("participant") for source, _ in found.sources)
+    names = {str(name) for column in columns if column is not None for name in column.unique()}
+    return max((int(name) for name in names if name.isdecimal()), default=0)
+
+
+def _trials_only(source: Source, roles: Roles) -> Source:
+    """jsPsych saves a row for every screen, instructions and fixations included."""
+    if source.find("trial_type") is None or source.find("trial_index") is None:
+        return source
+    own_number = plain(roles.headers.get("trial", "trial_index")) != "trial_index"
+    trial = source.find(roles.headers["trial"]) if own_number else None
+    marks = [source.find(roles.headers[role]) for role in roles.values if role != "response"]
+    marks = [x for x in ([trial] if trial is not None else marks) if x is not None]
+    if marks:
+        is_trial = np.any([~cells.is_missing(x) for x in marks], axis=0)
+    elif (response := source.find(roles.headers.get("response", ""))) is not None:
+        is_trial = pd.to_numeric(response, errors="coerce").notna().to_numpy()
+    else:
+        return source
+    source = source.keep(is_trial) if is_trial.any() else source
+    if own_number or "trial" not in roles.headers:
+        return source
+    # The index counts the other screens too, so its holes are no skipped trials.
+    index = source.find("trial_index")
+    assert index is not None
+    ids = source.find(roles.headers.get("participant", ""))
+    numbers = (
+        pd.to_numeric(index, errors="coerce")
+        .groupby(0 * index.index if ids is None else ids)
+        .rank("dense")
+    )
+    return replace(source, frame=source.frame.assign(**{str(index.name): numbers}))
+
+
+def _complete(
+    source: Source, roles: Roles, named: dict[str, str]
+) -> tuple[Source, tuple[str, ...]]:
+    frame, header = source.frame, roles.headers.get("participant")
+    if header == "participant" and source.find(header) is None:
+        for other in ("participant_id", "element"):
+            if (ids := source.find(other)) is not None and (
+                other != "element" or not source.is_text
+            ):
+                frame = frame.rename(columns={ids.name: header})
+                break
+    present = {*map(plain, frame.columns)}
+    implied = {
+        name: x
+        for name, x in named.items()
+        if name not in present and (name != "participant" or header == "participant")
+    }
+    if implied:
+        frame = frame.assign(
+            **{name: pd.Series(x, frame.index, "str") for name, x in implied.items()}
+        )
+    return replace(source, frame=frame), tuple(implied)

@@ -1,0 +1,51 @@
+"""What a user says about how their data are to be read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from noisecog.core.errors import InputError
+from noisecog.core.values import Choice, OrNone, read_value
+
+Missing: TypeAlias = float | str | Iterable[float | str] | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of a reader.
+
+    Attributes:
+        columns: The header of each role that goes by another name.
+        missing: Codes for a missing value: `CODE`, `ROLE=CODE`, or `none` if there is none.
+        timing: Whether a row's response came `before` or `after` its outcome, if the user said.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    missing: tuple[str, ...] = ()
+    timing: str | None = None
+
+    @classmethod
+    def of(
+        cls, columns: Mapping[str, str] | None, missing: Missing = None, timing: Any = None
+    ) -> "Reading":
+        """From a verb's arguments."""
+        if not isinstance(columns or {}, Mapping):
+            raise InputError(f"columns must give a header for each role, not {columns!r}.")
+        is_many = isinstance(missing, Iterable) and not isinstance(missing, str)
+        given: Any = missing if is_many else [] if missing is None else [missing]
+        codes = tuple(x.strip().lower() for code in given for x in str(code).split(","))
+        return cls(
+            dict(columns or {}),
+            codes,
+            read_value("timing", OrNone(Choice(("before", "after"))), timing),
+        )
+
+    def codes(self, role: str) -> list[str]:
+        """Those that hold for a role."""
+        pairs = (code.rpartition("=") for code in self.missing)
+        return [code.strip() for whose, _, code in pairs if whose.strip() in ("", role.lower())]
+
+    def record(self) -> dict[str, Any]:
+        """For the record of a run."""
+        given = {"missing": list(self.missing), "timing": self.timing}
+        return {"columns": dict(self.columns)} | {name: x for name, x in given.items() if x}

@@ -1,0 +1,134 @@
+"""Finding each role's column in a source, and reading it."""
+
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from noisecog.core.declarations import Column
+from noisecog.core.errors import InputError
+from noisecog.data import cells
+from noisecog.data.reading import Reading
+from noisecog.data.source import Source, plain
+from noisecog.engine.batch import workers
+
+BLOCK_START = "block_start"
+_OTHER_NAMES = {
+    "participant": ("subj", "particip", "person"),
+    "block": ("block", "blk", "run", "session", "newblock", "new_block"),
+    "trial": ("trial", "index", "order"),
+    "boundary": ("bound", "criterion", "reference"),
+    "anchor": ("anchor",),
+}
+_NOT_NUMBERS_OF_TRIALS = ("trial_type", "trial_index")  # Of BIDS and jsPsych.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that a verb reads.
+
+    Attributes:
+        declared: By role. A role that has a header but no declaration may hold anything.
+        required: The roles that must be there.
+    """
+
+    declared: Mapping[str, Column]
+    headers: Mapping[str, str]
+    required: Collection[str]
+    reading: Reading
+
+    @property
+    def values(self) -> list[str]:
+        """The roles that hold a model's numbers."""
+        keys = ("participant", "block", "trial")
+        return [x for x, column in self.declared.items() if x not in keys and column.labels is None]
+
+    def assign(self, source: Source, implied: Collection[str] = ()) -> pd.DataFrame:
+        """All columns, with the roles' under their names. Those `implied` came from file names."""
+        found = [str(header).strip() for header in source.frame.columns]
+        roles = {plain(header): role for role, header in self.headers.items()}
+        names = list(map(plain, found))
+        spare = [x for x in found if plain(x) not in roles and x not in implied]
+        for role, header in self.headers.items():
+            if (count := names.count(plain(header))) > 1:
+                raise InputError(f"{source.name}: {count} columns are called {header!r}.")
+            is_replaced = role == "block" and plain(self.headers.get(BLOCK_START)) in names
+            if (not count and not is_replaced) or (role in implied and role == "participant"):
+                self._check_absence(source, role, found, spare, role in self.required and not count)
+        if source.frame.empty:
+            raise InputError(
+                f"{source.name}: there is a header but no rows, so the table is empty."
+            )
+
+        columns: dict[str, pd.Series] = {}
+        for index, header in enumerate(found):
+            column = source.frame.iloc[:, index].rename(header)
+            if plain(header) in roles:
+                columns[roles[plain(header)]] = column
+            elif header or (column != "").any():
+                columns[free_name(header or f"column_{index + 1}", [*columns, *self.headers])] = (
+                    column
+                )
+        with ThreadPoolExecutor(workers()) as pool:
+            read = pool.map(partial(self._read, source), columns.values(), columns)
+        return pd.DataFrame(dict(zip(columns, read, strict=True)), copy=False)
+
+    def _check_absence(
+        self, source: Source, role: str, found: list[str], spare: list[str], required: bool
+    ) -> None:
+        """Refuse a missing role if it is needed, or if another column seems to be meant for it."""
+        header = self.headers[role]
+        likely = [
+            x
+            for x in spare
+            if plain(x).rpartition(".")[2].startswith(_OTHER_NAMES.get(role, ()))
+            and plain(x) not in _NOT_NUMBERS_OF_TRIALS
+        ]
+        if role == "trial" and not required:  # A trial's duration or onset does not number it.
+            likely = [x for x in likely if cells.could_count(source.find(x))]
+        if required or likely:
+            by_name = {plain(x): x for x in spare}
+            close = [by_name[x] for x in get_close_matches(plain(header), by_name, 1, 0.5)]
+            nearest = [*likely, *close, "HEADER"][0]
+            nearest = f'"{nearest}"' if " " in nearest else nearest
+            listed = ", ".join(found)
+            flag = f" If it flags each block's first row, use --column {BLOCK_START}={nearest}."
+            raise InputError(
+                f"{source.name}: no column {header!r}. "
+                f"Found: {listed[:600] + '…' * (len(listed) > 600) or 'none'}. "
+                f"If it has another name, give it, as in --column {role}={nearest}."
+                + flag
+                * (role == "block")
+            )
+
+    def _read(self, source: Source, column: pd.Series, name: str) -> pd.Series | np.ndarray:
+        if name == BLOCK_START:
+            return cells.flags(source, column)
+        if name not in self.declared:
+            codes = self.reading.codes(name) if name == "rt" else []
+            return cells.carried(source, cells.without_codes(column, codes))
+        role = self.declared[name]
+        if role.labels:
+            return cells.words(source, column, role.labels)
+        if name in ("participant", "block") or role.labels is not None:
+            return cells.labels(source, column)
+        if name != "trial":
+            return cells.numbers(
+                source, cells.without_codes(column, self.reading.codes(name)), role.allowed
+            )
+        if source.is_text and (whole := cells.plain_integers(column)) is not None:
+            return whole
+        values = cells.numbers(source, column)
+        cells.require(source, column, np.isnan(values))
+        return cells.whole_if_possible(values)
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or a variant of it that no other column has."""
+    while name in taken:
+        name = f"input_{name}"
+    return name
