@@ -107,7 +107,7 @@ SAVERS = {
     ),
     "jspsych.csv": lambda x: pd.DataFrame(as_jspsych(TABLE), dtype=object).to_csv(x, index=False),
     "rows.mat": lambda x: savemat(
-        x, {"trials": np.rec.fromrecords(TABLE.to_numpy(), dtype=[(k, object) for k in ROLES])}
+        x, {"trials": TABLE.to_records(index=False, column_dtypes=object)}
     ),
     "people.mat": lambda x: savemat(
         x,

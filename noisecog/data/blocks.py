@@ -24,6 +24,14 @@ def are_flags(labels: pd.Series) -> bool:
     return bool(values[0] and values.sum() > 1 and not (values[1:] & values[:-1]).any())
 
 
+def may_return(labels: pd.DataFrame, trial: np.ndarray) -> bool:
+    """A quick look at whether any block's rows come in more than one rising stretch."""
+    starts = np.append(True, trial[1:] <= trial[:-1])
+    for _, column in labels.items():
+        starts[1:] |= np.asarray(column.array[1:] != column.array[:-1])
+    return bool(labels[starts].duplicated().any())
+
+
 def occurrences(
     person: np.ndarray, label: np.ndarray, trial: np.ndarray, content: pd.DataFrame
 ) -> np.ndarray | None:
@@ -32,8 +40,6 @@ def occurrences(
     Rows whose `content` is the same again were pasted twice, and are left to be refused.
     """
     pair = person * (label.max() + 1) + label
-    if not pd.Series(pair[_changes(pair) | (np.diff(trial, prepend=0) <= 0)]).duplicated().any():
-        return None
     order = _as_presented(person, trial)
     pair, trial = pair[order], trial[order]
     starts = np.flatnonzero(_changes(pair) | (np.diff(trial, prepend=0) <= 0))

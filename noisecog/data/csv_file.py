@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from noisecog.core.errors import InputError
 from noisecog.data.source import HEADER_WITHIN, Source, check_size, count_wanted, plain
-from noisecog.data.text import read_text
+from noisecog.data.text import read_utf8
 
 _SEPARATORS = ",;\t| "
 _LONGEST_LINE = 100_000
@@ -23,13 +23,12 @@ _LONGEST_LINE = 100_000
 
 def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
     """Every cell as text. The header is the early line that names most of the `wanted` columns."""
-    text = read_text(path)
-    above, separator, header = _find_header(text, wanted)
+    content = read_utf8(path)
+    above, separator, header = _find_header(content, wanted)
     check_size(path, columns=len(header))
-    has_spaces = " " in text or (separator != "\t" and "\t" in text) or "\xa0" in text
-    # The line break lets a header stand alone.
-    content = (text if text.endswith("\n") else text + "\n").encode()
-    del text
+    spaces = {" ", "\t", "\xa0"} - {separator}
+    has_spaces = any(space.encode()[-1:] in content for space in spaces)
+    content += b"" if content.endswith(b"\n") else b"\n"  # So that a header can stand alone.
     columns, skipped = _parse(path, content, above, separator, len(header))
     del content
 
@@ -104,9 +103,9 @@ def _parse(
     return table.columns, np.array([row.number for row in uneven], int)
 
 
-def _find_header(text: str, wanted: Collection[str]) -> tuple[int, str, list[str]]:
+def _find_header(content: bytes, wanted: Collection[str]) -> tuple[int, str, list[str]]:
     """The number of lines above the header, the separator, and the header's fields."""
-    start = text[: 3 * _LONGEST_LINE]
+    start = content[: 3 * _LONGEST_LINE].decode(errors="ignore")
     lines = islice(io.StringIO(start, newline=None), HEADER_WITHIN)
     names = {*map(plain, wanted)}
     candidates = [

@@ -113,7 +113,7 @@ def lay_out(
     shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
     _check_size(table, shapes, participants, order[firsts], one_shape)
 
-    values = {name: np.append(table.numbers(name), np.nan) for name in names}
+    values = {name: table.numbers(name) for name in names}
     cohorts = []
     for members in [np.arange(len(shapes))] if one_shape else _similar_shapes(shapes):
         shape = (len(members), *shapes[members].max(0))
@@ -126,6 +126,8 @@ def lay_out(
             source_rows[places[person[mine]], rank[mine], position[mine]] = order[mine]
         present = np.logical_or.accumulate(source_rows[..., ::-1] >= 0, axis=-1)[..., ::-1]
         trials = {name: column[source_rows] for name, column in values.items()}
+        for column in trials.values():
+            column[source_rows < 0] = np.nan
         cohorts.append(Cohort(members, source_rows, trials | {"present": present}))
 
     notes = [*table.notes]
@@ -147,10 +149,11 @@ def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
     parts = []
     for trials in batches:
         present = trials["present"]
-        block, trial = np.indices(present.shape[1:], sparse=True)
+        block, trial = np.ogrid[: present.shape[1], : present.shape[2]]
+        kept = slice(None) if present.all() else present.ravel()
         columns = trials | {"block": block, "block_start": trial == 0}
         parts.append(
-            {name: np.broadcast_to(x, present.shape)[present] for name, x in columns.items()}
+            {name: np.broadcast_to(x, present.shape).ravel()[kept] for name, x in columns.items()}
         )
     if len(parts) == 1:
         return parts[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -85,7 +84,7 @@ def read_table(
 
     notes, people = gathered.notes, ["participant", *[by] * (by not in (None, "block"))]
     if "block" in roles.declared:
-        within = [name for name in ("session", "run") if name in implied and name != by]
+        within: list[str] = [name for name in ("session", "run") if name in implied and name != by]
         notes += _settle_blocks(frame, people, files, within, absent, roles, at)
     if "trial" in absent:
         frame["trial"] = frame.groupby([*people, "block"]).cumcount() + 1
@@ -136,13 +135,16 @@ def _settle_blocks(
     at: Callable[[int], str],
 ) -> list[str]:
     """Make `block` identify a block, in place, and say what that took."""
-    person = reduce(lambda a, b: a * (b.max() + 1) + b, (pd.factorize(frame[x])[0] for x in people))
+
+    def person() -> np.ndarray:
+        return frame.groupby(people, sort=False).ngroup().to_numpy()
+
     trial = np.arange(len(frame)) if "trial" in absent else frame["trial"].to_numpy()
     if BLOCK_START in frame:
         if "block" not in absent:
             frame[free_name("block", frame.columns)] = frame["block"]
         flags = frame[BLOCK_START].isin([True, "True"]).to_numpy()
-        frame["block"] = blocks.from_flags(person, trial, flags)
+        frame["block"] = blocks.from_flags(person(), trial, flags)
         absent.discard("block")
         return []
     if within and len(frame[within].drop_duplicates()) > 1:
@@ -160,8 +162,10 @@ def _settle_blocks(
             f"{at(0)}: block seems to flag each block's first row, rather than to name the block. "
             f"Give it as --column {BLOCK_START}={roles.headers['block']}."
         )
+    if not blocks.may_return(frame[[*people, "block"]], trial):
+        return []
     # The same block in two files is more likely a mistake.
-    owner = person * (files[-1] + 1) + files
+    owner = person() * (files[-1] + 1) + files
     content = frame[[name for name in roles.values if name in frame]]
     numbers = blocks.occurrences(owner, pd.factorize(frame["block"])[0], trial, content)
     if numbers is None:

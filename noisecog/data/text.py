@@ -1,5 +1,6 @@
 """From a file, compressed or not, to its text."""
 
+import codecs
 import lzma
 import zipfile
 from pathlib import Path
@@ -15,22 +16,30 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".zst")
 
 
 def read_text(path: Path) -> str:
-    """Decompressed according to the suffix."""
+    """A file's text."""
+    return read_utf8(path).decode()
+
+
+def read_utf8(path: Path) -> bytes:
+    """A file's text as UTF-8, decompressed according to its suffix."""
     with reading_as(path, "text"), _open(path) as stream:
         check_size(path, size=path.stat().st_size)
-        size = max(path.stat().st_size, 2**24)
+        size = max(path.stat().st_size, 2**16)
         pieces: list[bytes] = []
         while piece := stream.read(size):
             pieces.append(piece)
-            check_size(path, size=sum(map(len, pieces)))
+            check_size(path, size=size * (len(pieces) - 1) + len(piece))
     text = charset_normalizer.from_bytes(
         b"".join(pieces), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
-    if text is None or "\0" in str(text):
+    content = (
+        b"\0" if text is None else text.raw if text.encoding == "utf_8" else str(text).encode()
+    )
+    if b"\0" in content:
         raise InputError(f"{path}: not a text file. Save it as CSV, in UTF-8.")
-    if not str(text) or str(text).isspace():
+    if not (content := content.removeprefix(codecs.BOM_UTF8)) or content.isspace():
         raise InputError(f"{path}: the file is empty.")
-    return str(text).lstrip("\ufeff")
+    return bytes(content)
 
 
 def _open(path: Path) -> Any:

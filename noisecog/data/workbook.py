@@ -24,7 +24,7 @@ def read_workbook(path: Path, wanted: Collection[str]) -> list[Source]:
                 check_size(path, size=sum(member.file_size for member in archive.infolist()))
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 check_size(path, size=8 * sheet.height * sheet.width, columns=sheet.width)
                 if sheet.start:
                     sheets[name] = sheet.start[0], sheet.to_python()

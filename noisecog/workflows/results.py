@@ -217,7 +217,9 @@ def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[
     software = {f"version of {name}": versions[name] for name in ("noisecog", "jax")}
     checksums = [source["sha256"] for source in details["inputs"]]
     device = devices()[0]
-    reading = {name: details[name] for name in ("missing", "timing") if name in details}
+    reading: dict[str, Any] = {
+        name: details[name] for name in ("missing", "timing") if name in details
+    }
     columns = {f"column {role}": header for role, header in details.get("columns", {}).items()}
     record = {
         "format_version": FORMAT_VERSION,
