@@ -19,8 +19,9 @@ def check(
     columns: Mapping[str, str] | None = None,
     missing: Missing = None,
     timing: str | None = None,
+    log: bool = False,
     **values: Any,
 ) -> DataCheck:
     """Read and check data as `fit` would, whose arguments these are, but fit nothing."""
     choices = choose(get_model(model), values, preset=preset)
-    return inspect(choices, data, Reading.of(columns, missing, timing), by)
+    return inspect(choices, data, Reading.of(columns, missing, timing, log), by)

@@ -24,6 +24,7 @@ def compare(
     columns: Mapping[str, str] | None = None,
     missing: Missing = None,
     timing: str | None = None,
+    log: bool = False,
     overwrite: bool = False,
     shard: str | None = None,
     coordinator: str | None = None,
@@ -50,7 +51,7 @@ def compare(
         for x in candidates
     }
     return run.complete(
-        comparison.prepare(choices, data, Reading.of(columns, missing, timing), held_out),
+        comparison.prepare(choices, data, Reading.of(columns, missing, timing, log), held_out),
         None,
         progress,
     )

@@ -27,7 +27,7 @@ _VERBS: dict[str, Callable[..., Any]] = {
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
 _HINT = "Write paths with / or in 'single quotes'."
-_PATHS = ("data", "design", "folders", "out", "agents_from", "participants")
+_PATHS = ("data", "design", "folders", "out", "agents_from", "participants", "estimator")
 _MODELS = ("model", "models", "fit_model")
 _TEXTS = (
     "study",

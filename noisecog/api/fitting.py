@@ -15,6 +15,7 @@ from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows import dataset, fitting
+from noisecog.workflows.by_simulation import Stored
 from noisecog.workflows.choices import choose
 from noisecog.workflows.folders import check_destination
 from noisecog.workflows.phenotyping import behaviour
@@ -30,12 +31,14 @@ def fit(
     participants: Data | None = None,
     by: str | None = None,
     split_half: bool = False,
+    estimator: Stored | None = None,
     seed: int = 0,
     preset: str | None = None,
     priors: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
     missing: Missing = None,
     timing: str | None = None,
+    log: bool = False,
     overwrite: bool = False,
     shard: str | None = None,
     coordinator: str | None = None,
@@ -55,12 +58,15 @@ def fit(
         participants: A table with a row per participant, for covariates that the trials lack.
         by: A column of sessions or conditions. Each gets its own parameters.
         split_half: Also fit each half of the trials, for the reliability.
+        estimator: For a model with only a simulator, an earlier fit or its folder, whose training
+            is reused.
         seed: The same seed gives the same result.
         preset: A published procedure to follow, such as "chen-piray-2026".
         priors: Other priors by parameter, as text such as "beta(2, 5)" or from NumPyro.
         columns: The header of each role that goes by another name, such as {"response": "bucket"}.
         missing: Codes for a missing value, such as -999, or "response=0" for one column alone.
         timing: "after" if each response was made after seeing its row's outcome.
+        log: For a sampler, fit the logarithms of the responses, as suits times and prices.
         overwrite: Replace an earlier run in `out`.
         shard: Do only part "i/n" of the work, for `merge` to join, and return a `FinishedShard`.
         coordinator: "HOST:PORT", to share the work among several processes with
@@ -78,7 +84,7 @@ def fit(
     choices = choose(get_model(model), values, seed=seed, preset=preset, priors=priors)
     questions = fitting.Questions(group, by, split_half)
     job = fitting.prepare(
-        choices, data, Reading.of(columns, missing, timing), questions, participants
+        choices, data, Reading.of(columns, missing, timing, log), questions, participants, estimator
     )
     return run.complete(job, choices.model, progress)
 

@@ -16,6 +16,7 @@ from noisecog.cli.options import (
     Design,
     Files,
     Folder,
+    Log,
     Missing,
     ModelName,
     ModelNames,
@@ -123,9 +124,10 @@ def check(
     columns: Columns = None,
     missing: Missing = None,
     timing: Timing = None,
+    log: Log = False,
 ) -> None:
     """Show how data are understood, without fitting."""
-    options = given(by=by, preset=preset, missing=missing, timing=timing)
+    options = given(by=by, preset=preset, missing=missing, timing=timing, log=log)
     _execute("check", model=model, data=data, **options, **tables(set=values, column=columns))
 
 
@@ -143,9 +145,13 @@ def fit(
     ] = None,
     by: By = None,
     timing: Timing = None,
+    log: Log = False,
     split_half: Annotated[
         bool, typer.Option("--split-half", help="Fit each half too, for the reliability.")
     ] = False,
+    estimator: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Reuse the training of an earlier fit.")
+    ] = None,
     seed: Seed = 0,
     preset: Preset = None,
     values: Values = None,
@@ -161,7 +167,13 @@ def fit(
     common = common_options(seed, preset, values, priors, columns, missing, overwrite)
     common |= given(shard=shard, coordinator=coordinator, process=process)
     common |= given(
-        group=group, participants=participants, by=by, timing=timing, split_half=split_half
+        group=group,
+        participants=participants,
+        by=by,
+        timing=timing,
+        log=log,
+        split_half=split_half,
+        estimator=estimator,
     )
     _execute("fit", model=model, data=data, out=out, **common)
 
@@ -221,6 +233,7 @@ def compare(
     out: Folder,
     held_out: Annotated[bool, typer.Option(help="Predict each block from the others.")] = True,
     timing: Timing = None,
+    log: Log = False,
     seed: Seed = 0,
     preset: Preset = None,
     values: Values = None,
@@ -236,7 +249,14 @@ def compare(
     options = common_options(seed, preset, values, priors, columns, missing, overwrite)
     options |= given(shard=shard, coordinator=coordinator, process=process)
     _execute(
-        "compare", models=models, data=data, out=out, held_out=held_out, timing=timing, **options
+        "compare",
+        models=models,
+        data=data,
+        out=out,
+        held_out=held_out,
+        timing=timing,
+        log=log,
+        **options,
     )
 
 
@@ -244,7 +264,7 @@ def compare(
 def diagnose(
     data: Files,
     out: Folder,
-    log: Annotated[bool, typer.Option("--log", help="Take logarithms, as suits times.")] = False,
+    log: Log = False,
     rounded: Annotated[
         bool, typer.Option("--rounded", help="Round responses, to measure random generation too.")
     ] = False,

@@ -82,6 +82,7 @@ Timing = Annotated[
     str | None,
     typer.Option(metavar="WHEN", help="Whether a response came before or after its row's outcome."),
 ]
+Log = Annotated[bool, typer.Option("--log", help="Take logarithms of responses, as suits times.")]
 By = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="Fit each session or condition apart.")
 ]

@@ -30,6 +30,7 @@ class Parameter:
         applies: Whether the parameter has any effect under these settings.
         is_size: Whether it sets a shape or a loop's length. The kernel then finds the largest
             value that any agent can have, as the static setting `most_NAME`.
+        is_held: Whether a fit too holds it at its default, unless it is given a prior.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Parameter:
     default: Any = None
     applies: Callable[[Settings], bool] = lambda settings: True
     is_size: bool = False
+    is_held: bool = False
 
 
 @dataclass(frozen=True)

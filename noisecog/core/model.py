@@ -9,6 +9,7 @@ from jax import Array
 
 from noisecog.core.declarations import Column, Grid, Panel, Parameter, Setting
 from noisecog.core.settings import Settings
+from noisecog.core.summaries import SIMULATIONS, Summaries
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 
@@ -62,6 +63,7 @@ class Model:
             It can then lay them out better than `vmap` does.
         log_likelihood: Gives one term per unit of data (a trial, or a pair of trials), zero where
             there is nothing to score. A model that can only be simulated leaves it out.
+        summaries: By which such a model is fitted. By default, plain statistics of each response.
         predict: For a model whose likelihood is `core.noise` around a prediction that does not
             depend on the responses or on later trials: gives that prediction. Fitting is much
             faster with it.
@@ -86,6 +88,7 @@ class Model:
     simulate: Kernel
     side_by_side: bool = False
     log_likelihood: Kernel | None = None
+    summaries: Summaries | None = None
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
@@ -105,6 +108,8 @@ class Model:
     unit_of: Mapping[str, Unit] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        own = tuple(setting for setting in self.settings if setting is not SIMULATIONS)
+        object.__setattr__(self, "settings", own + (SIMULATIONS,) * (self.log_likelihood is None))
         declared: tuple[Parameter | Setting | Column, ...] = (
             *self.parameters,
             *self.settings,

@@ -50,9 +50,11 @@ def is_missing(cells: pd.Series) -> np.ndarray:
 
 
 def could_count(cells: pd.Series | None) -> bool:
-    """Whether a column begins as the numbers of trials would."""
+    """Whether a column begins as trial numbers would, and says more than the rows' order."""
     assert cells is not None
     start = pd.to_numeric(cells[:1000], errors="coerce")
+    if ((start.diff() == 1) | (start == start.min()))[1:].all():
+        return False
     return bool(((start % 1 == 0) & (start <= 100_000)).mean() > 0.5 and start.nunique() > 1)
 
 

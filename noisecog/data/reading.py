@@ -18,15 +18,21 @@ class Reading:
         columns: The header of each role that goes by another name.
         missing: Codes for a missing value: `CODE`, `ROLE=CODE`, or `none` if there is none.
         timing: Whether a row's response came `before` or `after` its outcome, if the user said.
+        log: Whether to take the logarithm of the `response`.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     timing: str | None = None
+    log: bool = False
 
     @classmethod
     def of(
-        cls, columns: Mapping[str, str] | None, missing: Missing = None, timing: Any = None
+        cls,
+        columns: Mapping[str, str] | None,
+        missing: Missing = None,
+        timing: Any = None,
+        log: bool = False,
     ) -> "Reading":
         """From a verb's arguments."""
         if not isinstance(columns or {}, Mapping):
@@ -38,6 +44,7 @@ class Reading:
             dict(columns or {}),
             codes,
             read_value("timing", OrNone(Choice(("before", "after"))), timing),
+            bool(log),
         )
 
     def codes(self, role: str) -> list[str]:
@@ -47,5 +54,5 @@ class Reading:
 
     def record(self) -> dict[str, Any]:
         """For the record of a run."""
-        given = {"missing": list(self.missing), "timing": self.timing}
+        given = {"missing": list(self.missing), "timing": self.timing, "log": self.log}
         return {"columns": dict(self.columns)} | {name: x for name, x in given.items() if x}

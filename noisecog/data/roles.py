@@ -23,6 +23,7 @@ _OTHER_NAMES = {
     "trial": ("trial", "index", "order"),
     "boundary": ("bound", "criterion", "reference"),
     "anchor": ("anchor",),
+    "stimulus": ("stim",),
 }
 _NOT_NUMBERS_OF_TRIALS = ("trial_type", "trial_index")  # Of BIDS and jsPsych.
 

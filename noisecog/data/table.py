@@ -91,6 +91,8 @@ def read_table(
     for role in (x for x in roles.values if x in frame and "none" not in reading.codes(x)):
         places = None if role == "response" else frame["trial"].to_numpy()
         refuse_code(role, frame[role].to_numpy(float), at, places)
+    if reading.log:
+        frame["response"] = _logarithms(frame, at)
     labels = {
         name: list(column.labels) or sorted(frame[name].unique().tolist())
         for name, column in roles.declared.items()
@@ -100,6 +102,14 @@ def read_table(
     return Table(
         frame, name, at, frozenset(absent), found, labels, tuple(gathered.inputs), tuple(notes)
     )
+
+
+def _logarithms(frame: pd.DataFrame, at: Callable[[int], str]) -> pd.Series:
+    if "response" not in frame:
+        raise InputError("--log takes logarithms of the column response, which this model lacks.")
+    for row in np.flatnonzero(frame["response"] <= 0):
+        raise InputError(f"{at(row)}: the response {frame['response'][row]:g} has no logarithm.")
+    return np.log(frame["response"])
 
 
 def _roles(

@@ -17,7 +17,8 @@ from noisecog.models.learning import (
     vkf,
 )
 from noisecog.models.sampling import (
-    autocorrelated,
+    abs_model,
+    accounts,
     bayesian_sampler,
     probability_plus_noise,
     series,
@@ -32,7 +33,8 @@ _BUILT_IN = (
     hgf.MODEL,
     change_point.MODEL,
     *series.MODELS,
-    autocorrelated.MODEL,
+    *accounts.MODELS,
+    abs_model.MODEL,
     bayesian_sampler.MODEL,
     probability_plus_noise.MODEL,
 )

@@ -22,6 +22,9 @@ def write(result: Comparison, model: None = None) -> Files:
     if result.run["compared"]:
         with styled():
             page.add("models", comparison_figures.frequencies(models, result.evidence))
+    if result.confusion is not None:
+        with styled():
+            page.add("confusion", comparison_figures.confusion(result.confusion))
     people = result.participants
     return page.render(
         "compare.html",
@@ -70,7 +73,7 @@ def _winners(models: pd.DataFrame) -> dict[str, str]:
     totals = models.set_index("model")
     criteria = {
         "summed evidence": totals["log_evidence"],
-        "BIC": -totals["bic"],
+        "BIC": -totals.get("bic", pd.Series(dtype=float)),
         "prediction of held-out blocks": totals.get("held_out", pd.Series(dtype=float)),
     }
     return {name: x.idxmax() for name, x in criteria.items() if x.notna().any()}

@@ -12,10 +12,19 @@ from noisecog.report import behaviour_figures, belief_view, fit_figures, group_f
 from noisecog.report.drawing import MOST_MARKS, styled
 from noisecog.report.page import Files, Page, number
 from noisecog.statistics.recovery import rank, spearman
+from noisecog.workflows.by_simulation import UNLIKE
 from noisecog.workflows.results import FitResult
 from noisecog.workflows.simulation import column_names
 
-_SUMMARIES = ("group", "spread", "checks", "response_times", "differences", "reliability")
+_SUMMARIES = (
+    "group",
+    "spread",
+    "checks",
+    "response_times",
+    "differences",
+    "reliability",
+    "calibration",
+)
 _WORST_SHOWN = 4
 _LONGEST_SERIES = 600
 _MISFIT = 3.0  # Standard errors between people and their replicas.
@@ -42,6 +51,7 @@ def write(result: FitResult, model: Model) -> Files:
         },
         phenotypes=_phenotypes(result, list(free)),
         misfit=_MISFIT,
+        oddities=_oddities(participants),
         n_trials=participants["n_trials"].sum(),
         statuses=participants["status"].value_counts().to_dict(),
         has_intervals=result.run["estimator"] == "posterior",
@@ -77,9 +87,19 @@ def _phenotypes(result: FitResult, names: list[str]) -> list[dict[str, Any]]:
     return groups[names].mean().assign(count=groups.size()).reset_index().to_dict("records")
 
 
+def _oddities(participants: pd.DataFrame) -> dict[str, int]:
+    """In which summaries people are unlike a simulator, and how many."""
+    unlike = participants[participants["status"] == UNLIKE]
+    return unlike["least_typical_in"].value_counts()[:3].to_dict() if len(unlike) else {}
+
+
 def _worst_first(participants: pd.DataFrame) -> pd.DataFrame:
-    """`misfit` is the root mean squared error or, failing that, the log loss per trial."""
-    if "squared_error" in participants:
+    """`misfit` is the root mean squared error, the log loss per trial, or the oddness."""
+    if "typicality" in participants:
+        misfit = (1 - participants["typicality"]).where(
+            ~participants["status"].str.startswith("no ")
+        )
+    elif "squared_error" in participants:
         misfit = np.sqrt(participants["squared_error"] / participants["n_trials"])
     else:
         misfit = -participants["log_likelihood"] / participants["n_trials"]
@@ -89,12 +109,13 @@ def _worst_first(participants: pd.DataFrame) -> pd.DataFrame:
 
 def _free_columns(result: FitResult, model: Model) -> dict[str, str]:
     """The columns that hold estimates, with their meanings."""
+    landmarks = model.summaries.landmarks if model.summaries else ()
     return {
         column: parameter.doc
         for parameter in model.parameters
         if parameter.name in result.run["priors"]
         for column in column_names(parameter.name, result.participants)
-    }
+    } | {x.name: x.doc for x in landmarks if x.name in result.run["estimated"]}
 
 
 def _summarize(fitted: pd.DataFrame, name: str, doc: str) -> dict[str, Any]:
@@ -128,7 +149,7 @@ def _describe_fitted(
         figures["residuals"] = fit_figures.residuals(
             trials, wrap(trials["response"] - trials["prediction"], period)
         )
-    if model.panels:
+    if model.panels and model.log_likelihood:
         figures["signals"] = fit_figures.signals(trials, model.panels)
     if model.grid:
         views = belief_view.compute(result, model, fitted)

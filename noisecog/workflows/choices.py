@@ -99,7 +99,7 @@ class Choices:
             elif (
                 not is_given
                 and p.default is not None
-                and (self.takes_defaults or not p.applies(settings))
+                and (self.takes_defaults or p.is_held or not p.applies(settings))
             ):
                 value = _compute(p.default, rows, settings)
                 defaults[p.name] = math.nan if value is None else _read_fixed(p, value)

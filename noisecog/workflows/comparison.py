@@ -1,7 +1,7 @@
 """Comparing models: each participant's evidence for each, and what the cohort then says."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,8 @@ from noisecog.inference import bank, selection
 from noisecog.inference.fitter import Fitter, Status
 from noisecog.inference.summary import INTERVAL
 from noisecog.inference.target import make_target
-from noisecog.workflows import dataset
+from noisecog.workflows import by_simulation, dataset
+from noisecog.workflows.by_simulation import Recipe, SimulationFitter
 from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.estimation import (
     Estimated,
@@ -34,6 +35,8 @@ from noisecog.workflows.results import Comparison, describe_run
 TWINS = 0.25
 """From this chance of mistaking one for the other, two models cannot be told apart."""
 _FOLDS = 4
+Tables = dict[str, pd.DataFrame]
+Weigh = Callable[[pd.Index, Trials], Estimated]
 
 
 def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_out: bool) -> Job:
@@ -46,6 +49,8 @@ def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_o
     setups = {label: found.resolve(chosen) for label, chosen in choices.items()}
     check_comparable(setups)
     notes = [*found.notes]
+    simulators = all(setup.problem.model.log_likelihood is None for setup in setups.values())
+    held_out &= not simulators
     if held_out and max(cohort.source_rows.shape[1] for cohort in found.layout.cohorts) < 2:
         held_out = False
         notes.append("With one block each there is none to hold out.")
@@ -62,29 +67,51 @@ def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_o
     people = found.layout.participants
 
     def compute(
-        label: str, cohort: Cohort, fitter: Fitter, places: np.ndarray
-    ) -> dict[str, pd.DataFrame]:
-        setup, chosen = setups[label], fitter.group.members[places]
-        names, trials = people[cohort.members[chosen]], setup.trials(take(cohort.trials, chosen))
-        troubles = found.troubles[cohort.members[chosen]]
-        table = _weigh(setup, fitter, names, trials, held_out).despite(troubles).table({})
+        label: str, cohort: Cohort, weigh: Weigh, group: np.ndarray, places: np.ndarray
+    ) -> Tables:
+        setup, members = setups[label], cohort.members[group[places]]
+        names, trials = people[members], setup.trials(take(cohort.trials, group[places]))
+        table = weigh(names, trials).despite(found.troubles[members]).table({})
         table.insert(table.shape[1] - 2, "n_parameters", setup.problem.size)
         table.insert(0, "participant", names)
         table.insert(1, "model", label)
-        order = cohort.members[chosen] * len(setups) + list(setups).index(label)
-        return {"evidence": table.set_axis(pd.Index(order))}
+        order = members * len(setups) + list(setups).index(label)
+        tables = {"evidence": table.set_axis(pd.Index(order))}
+        if simulators:  # The first piece also holds what everyone shares.
+            tables["confusion"] = by_simulation.confusion(recipes)[: None if order[0] == 0 else 0]
+        return tables
 
     def stretches() -> Iterator[Stretch]:
-        for label, setup in setups.items():
+        for (label, setup), cohort in itertools.product(setups.items(), found.layout.cohorts):
+            if simulators:
+                fitter = SimulationFitter(recipes[label], tuple(recipes.values()))
+                weigh: Weigh = partial(fitter.estimate, truth={}, with_values=False)
+                everyone = np.arange(len(cohort.members))
+                yield Stretch(
+                    len(everyone),
+                    by_simulation.PIECE,
+                    partial(compute, label, cohort, weigh, everyone),
+                )
+                continue
             target = make_target(setup.problem)
-            for cohort in found.layout.cohorts:
-                for group in bank.groups(target, setup.trials(cohort.trials)):
-                    group = group._replace(alike=group.alike and not held_out)
-                    fitter = Fitter(target, "posterior", group, flat_mode=True)
-                    piece = piece_size(fitter, cohort.source_rows.shape[1:])
-                    yield Stretch(group.size, piece, partial(compute, label, cohort, fitter))
+            for group in bank.groups(target, setup.trials(cohort.trials)):
+                group = group._replace(alike=group.alike and not held_out)
+                sampler = Fitter(target, "posterior", group, flat_mode=True)
+                weigh = partial(_weigh, setup, sampler, held_out=held_out)
+                piece = piece_size(sampler, cohort.source_rows.shape[1:])
+                yield Stretch(
+                    group.size, piece, partial(compute, label, cohort, weigh, group.members)
+                )
 
-    return Job(Plan(run, len(people) * len(setups), "fits", ["evidence"]), stretches())
+    recipes = {
+        label: Recipe.of(setup, [setup.trials(cohort.trials) for cohort in found.layout.cohorts])
+        for label, setup in setups.items()
+        if simulators
+    }
+    return Job(
+        Plan(run, len(people) * len(setups), "fits", ["evidence", *["confusion"] * simulators]),
+        stretches(),
+    )
 
 
 def check_comparable(setups: Mapping[str, Setup]) -> None:
@@ -93,6 +120,11 @@ def check_comparable(setups: Mapping[str, Setup]) -> None:
     def scored(setup: Setup) -> str:
         period = setup.settings.get("period")
         names = ", ".join(column.name for column in setup.problem.model.responses)
+        if (model := setup.problem.model).log_likelihood is None:
+            kind = "plain summaries" if model.summaries is None else model.summaries.name
+            return (
+                f"{kind} of {names}, with the placement {setup.settings.get('placement', 'known')}"
+            )
         return names + f" on a circle of period {period}" * (period is not None)
 
     for (label, setup), (other_label, other) in itertools.pairwise(setups.items()):
@@ -116,7 +148,9 @@ def finish(pieces: Pieces) -> Comparison:
     # A model under which someone's responses are impossible has lost for that person.
     log_evidence = np.where(status == Status.NO_LIKELIHOOD.value, -np.inf, by_model("log_evidence"))
     usable = ~np.isnan(log_evidence).any(1) & np.isfinite(log_evidence).any(1)
-    usable &= (counts == counts[:, :1]).all(1)
+    usable &= (counts == counts[:, :1]).all(1) & (status != by_simulation.UNLIKE).any(1)
+    # That one model could not have made these data is no trouble, if another could.
+    status = np.where(usable[:, None] & (status == by_simulation.UNLIKE), "ok", status)
     log_evidence = np.maximum(log_evidence[usable], -1e30)
     found = selection.select(log_evidence)
 
@@ -148,7 +182,10 @@ def finish(pieces: Pieces) -> Comparison:
     if not usable.any():
         models[models.columns[1:6]] = np.nan
     run = run | {"omnibus_risk": float(found.omnibus_risk), "compared": int(usable.sum())}
-    return Comparison(models, people, evidence, _pairs(labels, log_evidence, found), run=run)
+    pairs, confusion = _pairs(labels, log_evidence, found), None
+    if "confusion" in pieces.plan.tables:
+        confusion = pieces.dataset("confusion").to_table().to_pandas().reset_index(drop=True)
+    return Comparison(models, people, evidence, pairs, confusion, run=run)
 
 
 def _weigh(

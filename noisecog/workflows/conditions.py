@@ -142,7 +142,11 @@ class Study:
         lent = [x for x in people.params if x not in common | simulated] if people else []
         drawn = {name: x for name, x in self.priors.items() if name not in lent}
         # No response is possible without noise, so a fit goes on as if nothing had been said.
-        fittable = {k: x for k, x in common.items() if k != noise.SD.name or not _is_zero(x)}
+        fittable = {
+            k: x
+            for k, x in common.items()
+            if not (fit.model.log_likelihood and k == noise.SD.name and _is_zero(x))
+        }
         settings, procedure = (people.settings, people.procedure) if people else ({}, {})
         # People keep the settings under which their estimates hold, even under a preset.
         options: dict[str, Any] = {"seed": self.seed, "preset": self.preset}
@@ -182,7 +186,7 @@ def _resolve(
     setups = simulated.resolve(rows), fitted.resolve(rows)
     for setup in setups:
         setup.require_common_values()
-    if not setups[1].problem.free:
+    if not setups[1].problem.free and not pair:
         raise InputError("Every parameter is held fixed in the fit, so none can be recovered.")
     copied = people.lend(setups[0], rows, lent) if people else {}
     return Condition(swept, pair, design, *setups, copied)

@@ -54,10 +54,17 @@ def read(
     learns = any(model.predict for model in models)
     if reading.timing and not learns:
         raise InputError("--timing is for learners, whose responses predict outcomes.")
+    if reading.log and any(model.log_likelihood for model in models):
+        raise InputError("--log is for samplers and their rivals, whose responses have any scale.")
     required: list[str | Column] = ["participant", *declared.values()]
     required += [Column(by, "", labels=())] if by else []
     optional = ["trial", *["block"] * (by != "block")]
     table = read_table(data, required, optional, reading, ["rt", *CONDITIONS] * learns, by)
+    responses = [column.name for column in models[0].responses]
+    if not {*responses} & {*table.headers}:
+        raise InputError(
+            f"{table.name}: has none of the columns {', '.join(responses)}. See --column."
+        )
     if by and not 1 < len(table.labels[by]) <= MOST_CONDITIONS:
         count = len(table.labels[by])
         raise InputError(f"--by {by}: it has {count:,} values, but needs 2 to {MOST_CONDITIONS}.")

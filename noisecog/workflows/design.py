@@ -70,10 +70,16 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
         if reading != Reading():
             raise InputError("--column and --missing describe a design, but there is no --design.")
         return None
-    informs_defaults = any(isinstance(setting.default, FromData) for setting in model.settings)
+    informs_defaults = model.log_likelihood is not None and any(
+        isinstance(setting.default, FromData) for setting in model.settings
+    )
     responses = model.responses if informs_defaults else ()
     optional: list[Any] = ["participant", "block", "trial", *responses]
     table = read_table(data, model.inputs or ["trial"], optional, reading)
+    if not any(c.name in table.headers for c in model.inputs) and "trial" in table.absent:
+        raise InputError(
+            f"{table.name}: has none of {', '.join(c.name for c in model.inputs)} or trial."
+        )
     names = [c.name for c in (*model.inputs, *responses) if c.name in table.frame]
     layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts

@@ -1,6 +1,7 @@
 """The structure of noise in anyone's series: people, their shuffles, and two models to compare."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,13 +45,12 @@ def diagnose(
 ) -> Diagnosis:
     """Each block of each participant is a series. One that is too short gets a status."""
     shuffles, seed = read_value("shuffles", Count(1, 100_000), shuffles), read_seed(seed)
-    table = read_table(data, ["response"], ["participant", "block", "trial"], reading)
+    table = read_table(
+        data, ["response"], ["participant", "block", "trial"], replace(reading, log=log)
+    )
     responses = table.numbers("response")
     if np.isnan(responses).all():
         raise InputError(f"{table.at(0)}: there are no responses, here or in any other row.")
-    if log and (responses <= 0).any():
-        row = int((responses <= 0).argmax())
-        raise InputError(f"{table.at(row)}: the response {responses[row]:g} has no logarithm.")
     is_whole = rounded or (not log and not (responses % 1 > 0).any())
     names = [name for name, x in STATISTICS.items() if is_whole or not x.on_integers]
 
@@ -59,7 +59,7 @@ def diagnose(
         last_rows = cohort.source_rows.max(-1)
         values = cohort.trials["response"][last_rows >= 0]
         labels.append(table.frame[["participant", "block"]].take(last_rows[last_rows >= 0]))
-        series += [np.log(x[~np.isnan(x)]) if log else x[~np.isnan(x)] for x in values]
+        series += [x[~np.isnan(x)] for x in values]
     found = pd.concat(labels, ignore_index=True).assign(n_trials=[len(x) for x in series])
     keys = keys_for(seed, "shuffle", found.participant.astype(str) + "/" + found.block.astype(str))
     each, participants = _against_shuffles(found, series, keys, names, shuffles)

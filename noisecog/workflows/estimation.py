@@ -1,5 +1,6 @@
 """From participants' trials to their rows of estimates, for `fit` and `recover` alike."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -31,12 +32,14 @@ class Estimated(NamedTuple):
         estimates: In standard units.
         columns: Estimates, intervals, ranks and evidence, in the data's units.
         counts: The trials that were scored.
+        checks: Columns that have a meaning even where there is no estimate.
     """
 
-    estimates: Estimates
+    estimates: Any
     columns: dict[str, np.ndarray]
     counts: np.ndarray
     status: np.ndarray
+    checks: Mapping[str, Any] = {}
 
     @property
     def unfitted(self) -> np.ndarray:
@@ -49,9 +52,11 @@ class Estimated(NamedTuple):
 
     def table(self, extra: dict[str, np.ndarray]) -> pd.DataFrame:
         """With further numbers, all left empty for the unfitted."""
-        table = pd.DataFrame(self.columns | extra)
+        table = pd.DataFrame(self.columns | extra, range(len(self.counts)))
         table.loc[self.unfitted] = np.nan
-        return table.assign(n_trials=self.counts.astype(np.int64), status=self.status.astype(str))
+        return table.assign(
+            **self.checks, n_trials=self.counts.astype(np.int64), status=self.status.astype(str)
+        )
 
 
 class Batch(NamedTuple):
@@ -75,7 +80,10 @@ def check_fittable(choices: Choices) -> None:
     """Refuse what no data could make fittable."""
     model = choices.model
     if model.log_likelihood is None:
-        raise InputError(f"{model.name} has no likelihood, so it can be simulated but not fitted.")
+        target = choices.settings.get("target")
+        if getattr(target, "shape", ()):
+            raise InputError(f"Responses that are vectors, as on {target}, cannot be fitted.")
+        return
     for p in model.parameters:
         if p.name not in choices.fixed and not isinstance(p.allowed, Number):
             raise InputError(f"{p.name} is discrete, and a fit needs it fixed: --set {p.name}=…")
@@ -108,8 +116,7 @@ def tabulate(
     setup: Setup, estimates: Estimates, trials: Trials, flat_mode: bool = False
 ) -> Estimated:
     """Estimates as columns in the data's units, with each participant's status."""
-    model, size = setup.problem.model, lanes(trials["present"][0].size)
-    counts = map_chunks(_count, setup.problem, trials, size=size, label="Counting responses")
+    model, counts = setup.problem.model, count_responses(setup.problem, trials)
     status = estimates.status().astype(object)
     status[counts == 0] = "no usable responses"
     for column in (*model.inputs, *model.responses):
@@ -150,6 +157,12 @@ def in_data_units(setup: Setup, log_density: Any, counts: np.ndarray) -> np.ndar
     """A density of responses changes with their unit."""
     power = sum(column.unit.power for column in setup.problem.model.responses)
     return np.asarray(log_density, np.float64) - counts * power * np.log(setup.units.scale)
+
+
+def count_responses(problem: Problem, trials: Trials) -> np.ndarray:
+    """How many of each participant's are scored."""
+    size = lanes(trials["present"][0].size)
+    return map_chunks(_count, problem, trials, size=size, label="Counting responses")
 
 
 @compiled

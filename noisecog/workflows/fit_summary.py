@@ -18,6 +18,8 @@ def finish(pieces: Pieces) -> FitResult:
     keys = ["participant", by] if by else ["participant"]
     people, trials = tables["participants"], tables["trials"]
 
+    if "estimator" in tables:
+        tables["estimator"] = tables["estimator"]["content"][0]
     if "learning_rates" in tables:
         tables["phenotypes"] = behaviour.phenotypes(tables["learning_rates"], keys)
     if "residuals" in tables:

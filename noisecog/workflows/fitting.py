@@ -19,7 +19,9 @@ from noisecog.inference import bank
 from noisecog.inference.fitter import Fitter
 from noisecog.inference.target import Target, make_target
 from noisecog.workflows import dataset
+from noisecog.workflows.by_simulation import PIECE, Recipe, SimulationFitter, Stored
 from noisecog.workflows.choices import Choices, Setup
+from noisecog.workflows.dataset import Dataset
 from noisecog.workflows.description import describe
 from noisecog.workflows.estimation import (
     Batch,
@@ -59,11 +61,14 @@ def prepare(
     reading: Reading,
     questions: Questions = Questions(),
     people: Data | None = None,
+    stored: Stored | None = None,
 ) -> Job:
     """Read and check the data. From here on, one participant's trouble becomes a status."""
     model = choices.model
     check_fittable(choices)
     _check_questions(choices, questions, people)
+    if stored is not None and model.log_likelihood is not None:
+        raise InputError(f"{model.name} has a likelihood, so it needs no --estimator.")
     found = dataset.read([choices], data, reading, questions.by)
     table, layout, setup = found.table, found.layout, found.resolve(choices)
     regressors = None
@@ -73,13 +78,14 @@ def prepare(
         regressors = covariates.gather(questions.group, table, layout, people, reading)
         regressors.design(np.flatnonzero(regressors.missing() == ""))
 
-    signals = [column.name for column in model.signals]
+    signals = [column.name for column in model.signals if model.log_likelihood]
     taken = [*table.frame, *signals]
     rows = table.frame.rename(columns={name: free_name(name, taken) for name in signals})
+    fitter = None if model.log_likelihood else _simulation_fitter(setup, layout, stored)
     asked = {name: x for name, x in asdict(questions).items() if x}
     run = describe_run(
         "fit",
-        choices.options() | asked,
+        choices.options() | asked | (fitter.options() if fitter else {}),
         **setup.record(),
         **asked,
         estimated=free_columns(setup),
@@ -89,6 +95,8 @@ def prepare(
         labels=table.labels,
         notes=[*found.notes, *(regressors.notes if regressors else ())],
     )
+    if fitter:
+        return _by_simulation(run, fitter, found, rows)
     fit, count = (
         _Fit(setup, layout, found.troubles, rows, questions.split_half),
         len(layout.participants),
@@ -105,6 +113,10 @@ def prepare(
 
 
 def _check_questions(choices: Choices, questions: Questions, people: Data | None) -> None:
+    if choices.model.log_likelihood is None and (questions.group or questions.split_half):
+        raise InputError(
+            f"--group and --split-half need a likelihood, which {choices.model.name} lacks."
+        )
     if questions.group is None:
         if people is not None:
             raise InputError(
@@ -117,6 +129,43 @@ def _check_questions(choices: Choices, questions: Questions, people: Data | None
             f"--group needs posteriors, but the preset {choices.preset.name} gives a point "
             "estimate. Leave it out, and give any of its settings with --set."
         )
+
+
+def _simulation_fitter(setup: Setup, layout: Layout, stored: Stored | None) -> SimulationFitter:
+    recipe = Recipe.of(setup, [setup.trials(cohort.trials) for cohort in layout.cohorts])
+    if not recipe.names:
+        raise InputError("Every parameter is held fixed, so there is nothing to fit.")
+    return SimulationFitter(recipe, reused=None if stored is None else recipe.reuse(stored))
+
+
+def _by_simulation(
+    run: dict[str, Any], fitter: SimulationFitter, found: Dataset, rows: pd.DataFrame
+) -> Job:
+    layout, setup = found.layout, fitter.recipe.setup
+
+    def compute(cohort: Cohort, places: np.ndarray) -> Tables:
+        members, source_rows = cohort.members[places], cohort.source_rows[places]
+        trials, labels = setup.trials(take(cohort.trials, places)), layout.labels(members)
+        table = fitter.estimate(layout.identities[members], trials, {}).table({})
+        # The piece with the first participant also holds what everyone shares.
+        shared = {
+            "calibration": fitter.calibration(),
+            "estimator": fitter.as_table(members[0] == 0),
+        }
+        return {
+            "participants": pd.concat([labels, table.set_axis(labels.index)], axis=1),
+            "trials": rows.take(source_rows[source_rows >= 0]),
+            **{name: x.iloc[: len(x) * (members[0] == 0)] for name, x in shared.items()},
+        }
+
+    run = run | {"estimated": fitter.recipe.names}
+    plan = Plan(
+        run,
+        len(layout.participants),
+        "participants",
+        ["participants", "trials", "calibration", "estimator"],
+    )
+    return Job(plan, [Stretch(len(x.members), PIECE, partial(compute, x)) for x in layout.cohorts])
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import pyarrow.dataset
 import pyarrow.parquet
 
 from noisecog.core.errors import InputError
+from noisecog.data.source import reading_as
 from noisecog.data.writing import (
     Out,
     as_path,
@@ -27,7 +28,7 @@ from noisecog.data.writing import (
 from noisecog.workflows.pieces import unfinished_folders
 from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, FitResult, Result
 
-REPORT, FIGURE, DRAWS = "report.html", "figure-", "draws.nc"
+REPORT, FIGURE, DRAWS, ESTIMATOR = "report.html", "figure-", "draws.nc", "estimator.npz"
 _SMALL = 100_000  # Rows. A larger table gets no CSV, and stays on disk until it is needed.
 _MOVING = "moving.json"  # The files that an interrupted `save` may have left without a run.json.
 
@@ -51,6 +52,7 @@ def check_destination(folder: Path, kind: type[Result], overwrite: bool) -> None
     names = {
         REPORT,
         DRAWS,
+        ESTIMATOR,
         *(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")),
     }
     names |= {x.name for x in folder.glob(f"{FIGURE}*") if x.suffix in (".svg", ".png")}
@@ -72,6 +74,8 @@ def save(result: Result, folder: Path, pages: Mapping[str, bytes], overwrite: bo
             _write_large(dataset, scratch / name)
         if isinstance(result, FitResult) and result.draws is not None:
             result.inference_data().to_netcdf(scratch / DRAWS, engine="h5netcdf")
+        if isinstance(result, FitResult) and result.estimator:
+            (scratch / ESTIMATOR).write_bytes(result.estimator)
         for name, content in pages.items():
             (scratch / name).write_bytes(content)
         files = sorted(path.name for path in scratch.iterdir())
@@ -97,6 +101,9 @@ def load(folder: str | os.PathLike[str]) -> Any:
         if name in kind.table_names(optional=False) or f"{name}.parquet" in files:
             with _reading(folder, name) as path:
                 tables[name] = pd.read_parquet(path)
+    if ESTIMATOR in files:
+        with reading_as(folder / ESTIMATOR, "an estimator"):
+            tables["estimator"] = (folder / ESTIMATOR).read_bytes()
     return kind(**tables, run=run, folder=folder, large=open_large(kind, folder))
 
 

@@ -1,6 +1,6 @@
 """Parameter recovery: simulate agents, and fit them as real participants would be."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,11 @@ from noisecog.inference.fitter import Fitter
 from noisecog.inference.target import make_target
 from noisecog.workflows import design as designs
 from noisecog.workflows import recovery_summary
+from noisecog.workflows.by_simulation import PIECE, Recipe, SimulationFitter
+from noisecog.workflows.choices import Setup
 from noisecog.workflows.conditions import Condition, Study
-from noisecog.workflows.estimation import estimate, piece_size
+from noisecog.workflows.design import Design
+from noisecog.workflows.estimation import Estimated, estimate, piece_size
 from noisecog.workflows.jobs import Job, Stretch
 from noisecog.workflows.people import EarlierFit, read_people
 from noisecog.workflows.pieces import Plan
@@ -28,6 +31,8 @@ from noisecog.workflows.simulation import as_columns, play
 
 MOST_AGENTS = 100_000_000
 _KEPT_BANKS = 2
+Method = Callable[[np.ndarray, Any, Any], Estimated]
+"""`method(agents, trials, truth)`."""
 
 
 def prepare(
@@ -65,6 +70,10 @@ def prepare(
 
     def stretches() -> Iterator[Stretch]:
         for number, condition in enumerate(conditions, start=1):
+            if condition.fitted.problem.model.log_likelihood is None:
+                method = _by_simulation(condition, conditions)
+                yield Stretch(count, PIECE, partial(_compute, condition, number, method, None))
+                continue
             key = (
                 (condition.pair["fitted"], *condition.swept.values()) if condition.pair else number
             )
@@ -76,7 +85,15 @@ def prepare(
             for fitter in fitters[key]:
                 piece = piece_size(fitter, condition.design.source_rows.shape[1:])
                 yield Stretch(
-                    fitter.group.size, piece, partial(_compute, condition, number, fitter)
+                    fitter.group.size,
+                    piece,
+                    partial(
+                        _compute,
+                        condition,
+                        number,
+                        partial(estimate, condition.fitted, fitter),
+                        fitter.group.members,
+                    ),
                 )
                 if not condition.pair or len(fitters[key]) > _KEPT_BANKS:
                     fitter.release()
@@ -104,25 +121,42 @@ def _fitters(condition: Condition, count: int, modes: bool) -> list[Fitter]:
     if design.is_sample:
         groups = iter([bank.Group(np.zeros(1, int), count)])
     else:
-        answered = np.where(design.trials["present"], 0.0, np.nan)
-        responses = {column.name: answered for column in setup.problem.model.responses}
         copies = count // sequences + (np.arange(sequences) < count % sequences)
-        groups = bank.groups(target, setup.trials(design.trials | responses), copies)
+        groups = bank.groups(target, _all_answered(setup, design), copies)
     return [Fitter(target, setup.choices.estimator, group, with_mode=modes) for group in groups]
 
 
+def _by_simulation(condition: Condition, conditions: list[Condition]) -> Method:
+    def recipe(own: Condition) -> Recipe:
+        return Recipe.of(own.fitted, [_all_answered(own.fitted, condition.design)])
+
+    rivals = {x.pair["fitted"]: x for x in conditions if x.pair and x.swept == condition.swept}
+    fitter = SimulationFitter(recipe(condition), tuple(map(recipe, rivals.values())))
+    return partial(fitter.estimate, with_values=len({*condition.pair.values()}) < 2)
+
+
+def _all_answered(setup: Setup, design: Design) -> dict[str, Any]:
+    answered = np.where(design.trials["present"], 0.0, np.nan)
+    return setup.trials(design.trials | {c.name: answered for c in setup.problem.model.responses})
+
+
 def _compute(
-    condition: Condition, number: int, fitter: Fitter, places: np.ndarray
+    condition: Condition,
+    number: int,
+    method: Method,
+    members: np.ndarray | None,
+    places: np.ndarray,
 ) -> dict[str, pd.DataFrame]:
-    sequences = 1 if condition.design.is_sample else len(condition.design.source_rows)
-    # Agents take the design's sequences in turn, and this group has only some of those.
-    turn, member = np.divmod(places, len(fitter.group.members))
-    table = _recover(condition, fitter, 1 + turn * sequences + fitter.group.members[member])
+    if members is not None and not condition.design.is_sample:
+        # Agents take the design's sequences in turn, and this group has only some of those.
+        turn, member = np.divmod(places, len(members))
+        places = turn * len(condition.design.source_rows) + members[member]
+    table = _recover(condition, method, places + 1)
     labels = pd.DataFrame({"condition": number, **condition.pair}, table.index)
     return {"agents": pd.concat([labels, table], axis=1)}
 
 
-def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.DataFrame:
+def _recover(condition: Condition, method: Method, agents: np.ndarray) -> pd.DataFrame:
     simulated, fitted = condition.simulated, condition.fitted
     design = condition.design.for_agents(simulated.choices, agents)
     people = {name: take(x, (agents - 1) % len(x)) for name, x in condition.people.items()}
@@ -144,8 +178,11 @@ def _recover(condition: Condition, fitter: Fitter, agents: np.ndarray) -> pd.Dat
         truth = {
             p.name: np.zeros((len(agents), *fitted.problem.shape(p))) for p in fitted.problem.free
         }
-    found = estimate(fitted, fitter, agents, trials, fitted.standardize(truth)).table({})
+    found = method(agents, trials, fitted.standardize(truth)).table({})
     if is_rival:  # A rival's parameters have no true values.
-        found, known = found[["log_evidence", "effective_draws", "n_trials", "status"]], {}
+        found, known = (
+            found.filter(["log_evidence", "effective_draws", "typicality", "n_trials", "status"]),
+            {},
+        )
     true = {f"{name}_true": x for name, x in as_columns(known).items()}
     return pd.concat([pd.DataFrame({"agent": agents, **true}), found], axis=1)

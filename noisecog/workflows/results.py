@@ -72,6 +72,7 @@ class FitResult(Result):
             those, and `draws` the posterior draws of both.
         differences: With `by`, the paired differences between conditions.
         reliability: With `by` or `split_half`, how far repeated estimates agree.
+        calibration: For a model with only a simulator, how its `estimator` does on fresh agents.
     """
 
     verb = "fit"
@@ -86,6 +87,8 @@ class FitResult(Result):
     draws: pd.DataFrame | None = None
     differences: pd.DataFrame | None = None
     reliability: pd.DataFrame | None = None
+    calibration: pd.DataFrame | None = None
+    estimator: bytes | None = field(default=None, kw_only=True)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -141,6 +144,7 @@ class Comparison(Result):
         participants: One row each: the model with the best evidence, and a status.
         evidence: One row per participant and model: log evidence, BIC, held-out prediction.
         pairs: For each two models, which is more frequent, and whether they can be told apart.
+        confusion: For models with only a simulator, which wins each one's fresh agents.
     """
 
     verb = "compare"
@@ -148,6 +152,7 @@ class Comparison(Result):
     participants: pd.DataFrame
     evidence: pd.DataFrame
     pairs: pd.DataFrame
+    confusion: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         return f"<Comparison: {len(self.models)} models, {len(self.participants)} participants>"
@@ -218,7 +223,7 @@ def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[
     checksums = [source["sha256"] for source in details["inputs"]]
     device = devices()[0]
     reading: dict[str, Any] = {
-        name: details[name] for name in ("missing", "timing") if name in details
+        name: details[name] for name in ("missing", "timing", "log") if name in details
     }
     columns = {f"column {role}": header for role, header in details.get("columns", {}).items()}
     record = {

@@ -1,6 +1,5 @@
 """Simulating agents."""
 
-import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,15 +22,13 @@ from noisecog.core.values import Choice, Count, read_value
 from noisecog.data.files import Data
 from noisecog.data.reading import Reading
 from noisecog.data.source import MOST_ROWS
+from noisecog.engine.agents import agents_per_chunk, for_each
 from noisecog.engine.batch import (
     breadth,
-    chunk_size,
     floor_power_of_two,
-    lanes,
     map_chunks,
     put,
     take,
-    vectorize,
 )
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
@@ -146,7 +143,7 @@ def play(
 
     def attempt(rows: Any, purpose: str) -> tuple[Params, Trials]:
         items = keys_for(setup.choices.seed, purpose, agents[rows]), *take(given, rows)
-        program, size = _player(with_signals), _chunk_size(problem, inputs)
+        program, size = _player(with_signals), agents_per_chunk(problem, inputs)
         return map_chunks(program, replace(problem, fixed={}), items, size=size, label="Simulating")
 
     params, made = attempt(slice(None), "agent")
@@ -165,7 +162,10 @@ def play(
             break
         put((params, made), broken, attempt(broken, f"agent, redraw {redraw}"))
 
-    columns = _deal(design.trials, design, agents) | setup.restore(made)
+    given_only = {
+        k: x for k, x in design.trials.items() if k not in [c.name for c in model.responses]
+    }
+    columns = _deal(given_only, design, agents) | setup.restore(made)
     derived = {c.name: columns.pop(c.name) for c in model.derived if c.name in columns}
     first = [c.name for c in (*model.inputs, *model.responses, *model.signals) if c.name in columns]
     ordered = {name: columns[name] for name in (*first, *columns) if name != "present"}
@@ -219,15 +219,6 @@ def _as_written(parameter: Parameter, values: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if isinstance(parameter.allowed, Count) else values
 
 
-def _chunk_size(problem: Problem, inputs: Trials) -> int:
-    footprint, (_, blocks, length) = problem.footprint(inputs), inputs["present"].shape
-    if not problem.model.side_by_side:
-        return chunk_size(footprint, on_a_cpu=2 * lanes(footprint))
-    # Only the state needs to fit the cache; the length bounds a chunk's memory.
-    state = max(problem.model.state_size(problem.settings), math.ceil(length / 32))
-    return lanes(blocks * state)
-
-
 @cache
 def _player(with_signals: bool) -> Any:
     return compiled(lambda problem, items: _play(problem, items, with_signals))
@@ -249,12 +240,7 @@ def _play(
         # The compiler drops whatever the simulation has given already.
         return model.compute_signals(*item[:2], {**item[2], **made}, problem.settings) | made
 
-    agents, present = (play_keys, params, inputs), inputs["present"]
-    made = (
-        respond(agents)
-        if model.side_by_side
-        else vectorize(respond, agents, problem.footprint(inputs))
-    )
+    made, present = for_each(problem, respond, (play_keys, params, inputs)), inputs["present"]
     per_agent = {column.name for column in model.derived}
     return params, {
         name: x

@@ -7,23 +7,17 @@ Trials differ in length, so runs do not keep in step. Each pass of the loop give
 sample, on whichever trial it has reached, and no run waits for another's slow trial.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Column, Parameter, Setting
-from noisecog.core.errors import InputError
-from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number, OrNone
+from noisecog.core.trials import Params, Trials
 from noisecog.engine import counter
-from noisecog.models.sampling import declarations, tally
+from noisecog.models.sampling import tally
 from noisecog.models.sampling.moves import Chains
 from noisecog.models.sampling.sampler import (
     FIRST_FREE_SLOT,
@@ -34,8 +28,6 @@ from noisecog.models.sampling.sampler import (
     hold_last,
 )
 from noisecog.models.sampling.tally import Tally
-
-_SAMPLE_LIMIT = 1000
 
 
 class _Trial(NamedTuple):
@@ -71,11 +63,12 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
     row = np.arange(len(low))[:, None]
     coin, delay = (counter.uniform(counter.words(keys, row, FIRST_FREE_SLOT + i)) for i in (1, 2))
     choice = jnp.where(high == low, coin > 0.5, high > low)
-    decided = _is_fixed(settings) | _has_reached(low, high, params)
+    decided = is_fixed(settings) | _has_reached(low, high, params)
     made = {
         "estimate": estimate,
         "choice": choice,
-        "rt": params["t0"] + delay * params["t0_range"] + wait / params["rate"],
+        "rt": settings.get("second", 1.0)
+        * (params["t0"] + delay * params["t0_range"] + wait / params["rate"]),
         "confidence": jnp.maximum(low, high) / (low + high),
         "probability": high / (low + high),
         "interval_low": interval[0],
@@ -107,7 +100,7 @@ def _schedule(
 
 def _run(keys: Array, params: Params, schedule: _Trial, length: Array, settings: Settings) -> Array:
     """Sample until every run has finished. The results are shaped (results, trials, runs)."""
-    sampler, target, runs = _sampler(settings), settings["target"], jnp.arange(len(keys))
+    sampler, target, runs = sampler_of(settings), settings["target"], jnp.arange(len(keys))
     table, most = jnp.stack(schedule, axis=-1).swapaxes(0, 1), _most_samples(settings)
     empty = tally.empty(len(keys), most, settings["interval_level"])
 
@@ -119,7 +112,7 @@ def _run(keys: Array, params: Params, schedule: _Trial, length: Array, settings:
         worth = tally.effective_share(so_far) if settings["counts"] == "effective" else 1.0
         low = given.prior_low + worth * (so_far.size - so_far.above)
         high = given.prior_high + worth * so_far.above
-        if _is_fixed(settings):
+        if is_fixed(settings):
             stops = so_far.size >= params["sample_size"]
         else:
             stops = _has_reached(low, high, params) | (so_far.size >= most)
@@ -165,214 +158,13 @@ def _has_reached(low: Array, high: Array, params: Params) -> Array:
     return jnp.abs(high - low) >= params["threshold"] - 1e-4
 
 
-def _sampler(settings: Settings) -> Sampler:
+def sampler_of(settings: Settings) -> Sampler:
     return SAMPLERS[settings["sampler"]]
 
 
-def _is_fixed(settings: Settings) -> bool:
+def is_fixed(settings: Settings) -> bool:
     return settings["stopping"] == "fixed"
 
 
 def _most_samples(settings: Settings) -> int:
-    return settings["most_sample_size" if _is_fixed(settings) else "sample_limit"]
-
-
-def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
-    target, sampler = settings["target"], _sampler(settings)
-    if target.discrete or target.shape or target.moves_itself:
-        raise InputError(f"abs needs a continuous target over one number, not {target}.")
-    places = np.nan_to_num([rows[name] for name in ("stimulus", "boundary", "anchor")])
-    width = target.landmarks[1] * np.min(fixed.get("posterior_sd", 1.0))
-    farthest = np.abs(places).max() + abs(target.landmarks[0])
-    finest = np.min(fixed.get("step_sd", width), initial=width)
-    declarations.check_target(sampler, settings, farthest, finest)
-    if target.draw is None:
-        raise InputError(f"abs starts from a draw, but the {target} has no finite, positive total.")
-    if _is_fixed(settings) and settings["sample_limit"] != _SAMPLE_LIMIT:
-        raise InputError("sample_limit has no effect under fixed stopping; see sample_size.")
-    if not _is_fixed(settings) and {"prior_low", "prior_high", "threshold"} <= fixed.keys():
-        lead = np.abs(fixed["prior_high"] - fixed["prior_low"]) + (
-            settings["adaptive_prior"] == "yes"
-        )
-        if np.any(lead >= fixed["threshold"]):
-            raise InputError(
-                "threshold must exceed the lead that one response has before any sample: the "
-                "difference of prior_low and prior_high, plus 1 with the adaptive prior."
-            )
-
-
-def _generate(key: Array, settings: Settings) -> dict[str, Array]:
-    scores, jitter = jax.random.normal(key, (settings["trials"], 2)).T[:, None]
-    spread, anchor = settings["stimulus_sd"], settings["anchor_at"]
-    if anchor is None and settings["anchor_sd"] is not None:
-        raise InputError("anchor_sd has no effect without anchor_at.")
-    jitter *= 0.0 if settings["anchor_sd"] is None else settings["anchor_sd"]
-    return {
-        "stimulus": jnp.where(scores > 0, 0.5, -0.5) if spread is None else spread * scores,
-        "boundary": jnp.zeros_like(scores),
-        "anchor": (math.nan if anchor is None else anchor) + jitter,
-    }
-
-
-_TASK = Task(
-    "two-choice",
-    settings=(
-        Setting("trials", "Trials per agent", Count(1, 100_000), 200),
-        Setting(
-            "stimulus_sd",
-            "Draw stimuli from a normal of this SD, to be estimated; none for ±½ by a fair coin",
-            OrNone(NON_NEGATIVE),
-            None,
-        ),
-        Setting(
-            "anchor_at", "Restart every trial here; none to carry over", OrNone(Number()), None
-        ),
-        Setting("anchor_sd", "The SD of that anchor between trials", OrNone(NON_NEGATIVE), None),
-    ),
-    generate=_generate,
-    is_shared=lambda settings: False,
-)
-
-
-def _parameter(
-    name: str, doc: str, default: float, low: float, high: float, **more: Any
-) -> Parameter:
-    """With a prior that is uniform from `low` to `high`, on a log scale for what is positive."""
-    allowed = more.pop("allowed", POSITIVE)
-    family = dist.LogUniform if allowed is POSITIVE else dist.Uniform
-    text = f"{family.__name__}({low:g}, {high:g})"
-    return Parameter(name, doc, lambda _: family(low, high), text, allowed, default=default, **more)
-
-
-MODEL = Model(
-    name="abs",
-    summary="Autocorrelated Bayesian Sampler: estimates, choices, RTs and confidence from samples",
-    citation="Zhu, Sundh, Spicer, Chater & Sanborn (2024)",
-    parameters=(
-        _parameter(
-            "d_prime",
-            "d′: how far a unit of stimulus moves the posterior",
-            1,
-            0,
-            4,
-            allowed=Number(),
-        ),
-        _parameter("posterior_sd", "σ: stretches the target into the posterior", 1, 0.5, 2),
-        _parameter(
-            "criterion",
-            "c: samples further than this above the boundary count as high",
-            0,
-            -1,
-            1,
-            allowed=Number(),
-        ),
-        _parameter(
-            "prior_low",
-            "Counts for the low response before any sample",
-            1,
-            0.5,
-            1.5,
-            allowed=NON_NEGATIVE,
-        ),
-        _parameter(
-            "prior_high", "The same for the high response", 1, 0.5, 1.5, allowed=NON_NEGATIVE
-        ),
-        _parameter(
-            "threshold",
-            "δ: the lead in counts that ends a trial",
-            4,
-            2,
-            12,
-            applies=lambda s: not _is_fixed(s),
-        ),
-        Parameter(
-            "sample_size",
-            "n: samples per trial, under fixed stopping",
-            prior=lambda settings: dist.DiscreteUniform(1, 30),
-            prior_text="1 to 30",
-            allowed=Count(1, 10_000),
-            default=5,
-            applies=_is_fixed,
-            is_size=True,
-        ),
-        _parameter("rate", "λ: samples a second", 10, 3, 100),
-        _parameter(
-            "t0",
-            "The shortest time spent on anything but sampling",
-            0.3,
-            0.1,
-            0.6,
-            allowed=NON_NEGATIVE,
-        ),
-        _parameter(
-            "t0_range",
-            "That time is uniform over this many seconds",
-            0.2,
-            0,
-            0.4,
-            allowed=NON_NEGATIVE,
-        ),
-        *declarations.parameters_of_any(_sampler),
-    ),
-    settings=(
-        declarations.TARGET,
-        Setting("sampler", "What draws the samples", Choice(tuple(SAMPLERS)), "mc3"),
-        Setting(
-            "stopping",
-            "At a lead of threshold, or after sample_size",
-            Choice(("relative", "fixed")),
-            "relative",
-        ),
-        Setting(
-            "sample_limit", "A relative trial is censored here", Count(1, 10_000), _SAMPLE_LIMIT
-        ),
-        Setting(
-            "adaptive_prior",
-            "One more count for the last trial's true class",
-            Choice(("yes", "no")),
-            "yes",
-        ),
-        Setting(
-            "estimate_from",
-            "The last sample, or the samples' mean",
-            Choice(("last", "mean")),
-            "last",
-        ),
-        Setting(
-            "interval_level",
-            "γ: the share of samples in an interval",
-            Number(0.0, 1.0, static=True),
-            0.9,
-        ),
-        Setting(
-            "counts",
-            "Count samples as they are, or by their effective number",
-            Choice(("raw", "effective")),
-            "raw",
-        ),
-    ),
-    inputs=(
-        Column("stimulus", "The true value; ±½ in a two-choice task"),
-        Column("boundary", "Stimuli above this are truly high", default=0.0),
-        Column("anchor", "Where all chains restart; empty to carry over", default=math.nan),
-    ),
-    responses=(
-        Column("estimate", "The last sample, or the mean"),
-        Column("choice", "1 for high and 0 for low: the larger count"),
-        Column("rt", "Response time in seconds"),
-        Column("confidence", "The chosen response's share of the counts"),
-        Column("probability", "The judged probability of high: its share of the counts"),
-        Column("interval_low", "The samples' lower quantile"),
-        Column("interval_high", "Their upper quantile"),
-    ),
-    signals=(
-        Column("samples", "How many samples the trial took"),
-        Column("correct", "1 if the choice was the true class"),
-        Column("censored", "1 if the trial reached sample_limit undecided"),
-    ),
-    task=_TASK,
-    simulate=simulate,
-    check=_check,
-    side_by_side=True,
-    state_size=lambda settings: 128,
-)
+    return settings["most_sample_size" if is_fixed(settings) else "sample_limit"]

@@ -9,6 +9,7 @@ import numpyro.distributions as dist
 from noisecog.core.declarations import FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
+from noisecog.core.units import Unit
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
 from noisecog.engine.compiler import float_type
 from noisecog.models.sampling import moves
@@ -20,10 +21,13 @@ TARGET = Setting("target", "The distribution that is explored", TargetKind(), "n
 
 
 def scale_prior(low: float, high: float) -> Callable[[Settings], dist.Distribution]:
-    """Log-uniform, in units of the target's spread."""
-    return lambda settings: dist.LogUniform(
-        *np.array([low, high]) * settings["target"].landmarks[1]
-    )
+    """Log-uniform, in units of the target's spread and, where there is one, the stimuli's."""
+
+    def prior(settings: Settings) -> dist.Distribution:
+        spread = settings["target"].landmarks[1] * settings.get("stimulus_scale", 1.0)
+        return dist.LogUniform(low * spread, high * spread)
+
+    return prior
 
 
 _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
@@ -34,6 +38,7 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
             prior=scale_prior(0.03, 10),
             prior_text="LogUniform(0.03, 10) × the target's spread",
             allowed=POSITIVE,
+            unit=Unit.DISTANCE,
             default=1.0,
         ),
         lambda sampler: sampler.move is moves.walk,
@@ -45,6 +50,7 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
             prior=scale_prior(0.01, 1),
             prior_text="LogUniform(0.01, 1) × the target's spread",
             allowed=POSITIVE,
+            unit=Unit.DISTANCE,
             default=0.5,
         ),
         lambda sampler: sampler.move is moves.leapfrog,
@@ -111,7 +117,9 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
 def parameters_of(sampler: Sampler) -> tuple[Parameter, ...]:
     """Those that this sampler has."""
     return tuple(
-        replace(p, default=sampler.persistence) if p.default is None else p
+        replace(p, default=sampler.persistence, is_held=not sampler.persistence)
+        if p.default is None
+        else p
         for p, has in _PARAMETERS
         if has(sampler)
     )
@@ -125,7 +133,12 @@ def parameters_of_any(chosen: Callable[[Settings], Sampler]) -> tuple[Parameter,
 
     own = FromData("the sampler's own", lambda rows, settings: chosen(settings).persistence or 0)
     return tuple(
-        replace(p, default=own if p.default is None else p.default, applies=applies(has))
+        replace(
+            p,
+            default=own if p.default is None else p.default,
+            is_held=p.default is None,
+            applies=applies(has),
+        )
         for p, has in _PARAMETERS
     )
 

@@ -19,13 +19,6 @@ FIRST_FREE_SLOT = 2**30
 """Where a model's own random numbers begin, among the addresses of a step."""
 
 
-class Outcome(NamedTuple):
-    """Which chains moved, and which swapped."""
-
-    accepted: Array
-    swapped: Array
-
-
 class Sampler(NamedTuple):
     """`persistence` is the default share of velocity that is kept, or None if none can be."""
 
@@ -60,8 +53,8 @@ class Sampler(NamedTuple):
         log_density: LogDensity,
         params: Params,
         settings: Settings,
-    ) -> tuple[Chains, Outcome]:
-        """Move every chain once, then attempt swaps."""
+    ) -> tuple[Chains, Array]:
+        """Move every chain once, then attempt swaps. Also says which chains accepted their move."""
         count = self.count_chains(settings)
         coldness = tempering.coldness(params, count) if count > 1 else jnp.ones(())
         noise = counter.normal(
@@ -75,7 +68,7 @@ class Sampler(NamedTuple):
             chains = tempering.swap(
                 chains, heights, coldness, counter.spare(words[:3]), log_swap, params
             )
-        return chains, Outcome(accepted, swapped=chains.fresh)
+        return chains, accepted
 
 
 SAMPLERS = {

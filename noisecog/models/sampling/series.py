@@ -18,6 +18,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.units import Unit
 from noisecog.core.values import NON_NEGATIVE, Count, Number, Numbers, OrNone
 from noisecog.engine import counter
 from noisecog.models.sampling import declarations, moves, tempering
@@ -30,6 +31,7 @@ from noisecog.models.sampling.sampler import (
     from_runs,
     hold_last,
 )
+from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES
 
 
 class _State(NamedTuple):
@@ -54,15 +56,15 @@ def simulate(
 
     def transition(stimulus: Array, counts: Array, state: _State) -> _State:
         log_density = jax.vmap(lambda chain: jax.vmap(target.log_density)(chain, stimulus))
-        chains, outcome = sampler.transition(
+        chains, accepted = sampler.transition(
             state.chains, state.words, log_density, params, settings
         )
         return _State(
             chains,
             state.step + 1,
             sampler.draw(keys, state.step + 1, settings),
-            state.accepted + (outcome.accepted & counts),
-            state.swapped + (outcome.swapped & counts),
+            state.accepted + (accepted & counts),
+            state.swapped + (chains.fresh & counts),
         )
 
     def trial(state: _State, given: tuple[Array, Array]) -> tuple[_State, Array]:
@@ -88,11 +90,12 @@ def simulate(
 
 def _begin(sampler: Sampler, params: Params, stimulus: Array, settings: Settings) -> Chains:
     target, start = settings["target"], params["start"]
+    start = jnp.round(start) if target.discrete else start
     centre = target.landmarks[0] + along(stimulus * (not target.moves_itself), start)
     chains = sampler.begin(jnp.where(jnp.isnan(start), centre, start), settings)
     if (own := settings.get("chain_starts")) is None:
         return chains
-    own = jnp.asarray(own, float)[: len(chains.position), None]
+    own = jnp.asarray(own, float)[:, None]
     return chains._replace(position=jnp.broadcast_to(own, chains.position.shape))
 
 
@@ -151,7 +154,7 @@ def _drift(key: Array, settings: Settings) -> dict[str, Array]:
     return {"stimulus": settings["drift_sd"] * steps.cumsum(-1) + 0.0}
 
 
-_TASK = Task(
+TASK = Task(
     "repeated estimates",
     settings=(
         Setting("trials", "Responses per agent, the start included", Count(1, 100_000), 1024),
@@ -171,16 +174,20 @@ _START = Parameter(
     prior=lambda settings: dist.Normal(*settings["target"].landmarks),
     prior_text="Normal(the target's centre, its spread)",
     allowed=Number(),
+    unit=Unit.POSITION,
     default=FromData("the target's centre on the first trial", lambda rows, settings: None),
 )
-_NOISE = Parameter(
+NOISE = Parameter(
     "noise_sd",
     "The SD of normal noise in each response, which the chains do not see",
-    prior=declarations.scale_prior(0.01, 1),
-    prior_text="LogUniform(0.01, 1) × the target's spread",
+    prior=declarations.scale_prior(0.001, 1),
+    prior_text="LogUniform(0.001, 1) × the target's spread",
     allowed=NON_NEGATIVE,
+    unit=Unit.DISTANCE,
     default=0.0,
 )
+INPUTS = (Column("stimulus", "How far the target is shifted on this trial", default=0.0),)
+RESPONSE = Column("response", "The coldest chain's position, with any response noise")
 _STEPS = Setting("steps_per_trial", "Transitions between responses", Count(1, 10_000), 1)
 _COVARIANCE = Setting(
     "step_covariance",
@@ -207,18 +214,20 @@ def _model(sampler: Sampler) -> Model:
         name=sampler.name,
         summary=sampler.summary,
         citation="Castillo, León-Villagrá, Chater & Sanborn (2024)",
-        parameters=(*declarations.parameters_of(sampler), _START, _NOISE),
+        parameters=(*declarations.parameters_of(sampler), _START, NOISE),
         settings=(
             declarations.TARGET,
+            PLACEMENT,
             _STEPS,
             *[_COVARIANCE] * (sampler.move is moves.walk),
             *[_CHAIN_STARTS] * sampler.tempered,
         ),
-        inputs=(Column("stimulus", "How far the target is shifted on this trial"),),
-        responses=(Column("response", "The coldest chain's position, with any response noise"),),
+        inputs=INPUTS,
+        responses=(RESPONSE,),
         derived=_RATES if sampler.tempered else _RATES[:1],
-        task=_TASK,
+        task=TASK,
         simulate=partial(simulate, sampler),
+        summaries=SUMMARIES,
         check=partial(_check, sampler),
         side_by_side=True,
         state_size=partial(_state_size, sampler),

@@ -67,6 +67,18 @@ class Target:
         return mean if is_typical else draws[distances.argmin()], spread
 
     @cached_property
+    def moments(self) -> tuple[float, float]:
+        """For one number, the `landmarks` with a more precise spread: a normal's is its SD."""
+        assert self.draw is not None
+        with jax.ensure_compile_time_eval():
+            draws = np.asarray(
+                jax.jit(jax.vmap(self.draw))(jax.random.split(jax.random.key(1), 2**17))
+            )
+        return float(self.landmarks[0]), float(
+            np.ptp(np.quantile(draws, special.ndtr([-1, 1])))
+        ) / 2
+
+    @cached_property
     def rounding_error(self) -> float:
         """Of the log density in float32, which large counts or shapes make rough."""
         centre, spread = self.landmarks
