@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 from numpyro.infer import MCMC, NUTS, init_to_median
 
 
-def sampler(log_likelihood, design, centre, scale, centred, warm_up, draws, person=None):
+def sampler(log_likelihood, design, centre, scale, centred, warm_up, draws, person=None, most=None):
     """`log_likelihood` takes everyone's points. Well-measured parameters are best `centred`."""
     # Orthonormal effects with equal, independent priors are Zellner's g-prior.
     root = np.linalg.cholesky(len(design) * np.linalg.inv(design.T @ design))
@@ -20,7 +20,8 @@ def sampler(log_likelihood, design, centre, scale, centred, warm_up, draws, pers
         )
         sd, mean = numpyro.sample("sd", dist.Gamma(2.0, 3.0 / scale)), design @ effects
         if person is not None:
-            share = 0.95 * numpyro.sample("share", dist.Beta(2.0, 2.0).expand(scale.shape))
+            part = numpyro.sample("part", dist.Beta(2.0, 2.0).expand(scale.shape))
+            share = numpyro.deterministic("share", most(sd) * part)
             own = numpyro.sample("own", dist.Normal().expand((person.max() + 1, len(scale))))
             mean, sd = mean + own[person] * sd * share**0.5, sd * (1 - share) ** 0.5
         raw = numpyro.sample("raw", dist.Normal(mean * centred, sd**centred))

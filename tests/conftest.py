@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import jax
 import pandas as pd
 import pytest
 from hypothesis import settings
@@ -11,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _room_for_programs():
+    """Each compiled program maps memory, and Linux allows a process about 65,000 maps."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 35_000:
+        jax.clear_caches()
 
 
 @pytest.fixture(scope="session")

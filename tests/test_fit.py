@@ -13,7 +13,6 @@ from noisecog.workflows import fitting
 from noisecog.workflows.choices import choose
 from tests import oracles
 from tests.oracles import CBF_PARAMETERS
-from tests.toy_models import SIMULATOR_ONLY
 
 PRESET = "chen-piray-2026"
 
@@ -120,7 +119,7 @@ def test_one_participants_trouble_never_ends_the_batch(cohort, tmp_path):
     table, person = cohort.copy(), cohort["participant"]
     table.loc[person == 1, "response"] = np.nan
     table.loc[person == 2, "outcome"] = np.nan
-    table.loc[(person == 3) & (table["trial"] == 9), "response"] = 1e300
+    table.loc[(person == 3) & (table["trial"] * table["block"] == 49), "response"] = 1e300
     table.loc[person == 4, "response"] = 50.0
     table.loc[(person == 5) & (table["trial"] % 7 == 0), ["outcome", "response"]] = np.nan
     table = table[(person != 6) | (table["trial"] * table["block"] <= 1)]
@@ -192,7 +191,6 @@ def test_with_the_rule_fixed_the_evidence_is_exact(cohort, noise, tmp_path):
 
 def test_what_cannot_be_fitted_is_refused(cohort):
     for model, table, values, message in [
-        (SIMULATOR_ONLY, cohort, {}, "has no likelihood"),
         ("cbf", cohort, {"noise_sd": 0}, "must be above 0"),
         ("cbf", cohort, {"noise_sd": [1, 2]}, "one value for everyone"),
         ("cbf", cohort.assign(outcome=1.0), {}, "outcome never changes"),

@@ -95,6 +95,10 @@ SAVERS = {
         TABLE[:9].to_csv(index=False) + TABLE[9:].to_csv(index=False), "utf-8"
     ),
     "a.zip": save_zip,
+    "commas.csv": lambda x: x.write_text(
+        TABLE.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1), "utf-8"
+    ),
+    "pandas.json": TABLE.to_json,
     "a.xlsx": save_workbook,
     "sheets.xlsx": save_sheets,
     "a.parquet": lambda x: TABLE.set_index("participant").to_parquet(x),
@@ -195,6 +199,50 @@ def test_a_folder_or_a_pattern_takes_ids_from_names_and_skips_what_is_no_data(fo
     assert_same(read(tmp_path))
     with pytest.raises(InputError, match="no data files found"):
         read(tmp_path / "*.xlsx")
+
+
+def test_people_are_never_merged_by_the_names_of_folders_or_sheets(tmp_path):
+    for group, name, shift in (("ctl", "s0", 0), ("ctl", "s1", 1), ("pat", "s0", 2)):
+        (tmp_path / group).mkdir(exist_ok=True)
+        with pd.ExcelWriter(tmp_path / group / f"{name}.xlsx") as book:
+            for block in (1, 2):
+                (TABLE[ROLES[3:]][6 * block :][:6] + shift).to_excel(
+                    book, sheet_name=f"Block{block}"
+                )
+    found = noisecog.check("cbf", tmp_path).participants
+    assert found["participant"].tolist() == ["ctl/s0", "ctl/s1", "pat/s0"]
+    assert found["blocks"].tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("tables", "message"),
+    [
+        ([TABLE[:12], TABLE[12:].drop(columns="trial")], "1.csv, line 2: there is no trial column"),
+        ([TABLE.drop(columns="trial"), TABLE.drop(columns="trial").round()], "could be a copy"),
+        ([TABLE.rename(columns={"participant": "ID"})], "--column participant=ID"),
+        ([TABLE.assign(note=["a"] * 5 + ['"huh'] + ["b"] * 30)], "line 7: a quotation mark"),
+    ],
+)
+def test_what_would_lose_or_double_rows_is_refused(tables, message, tmp_path):
+    for number, table in enumerate(tables):
+        table.to_csv(tmp_path / f"{number}.csv", index=False, quoting=3)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path)
+
+
+def test_a_column_that_only_looks_like_a_role_can_be_denied():
+    table = TABLE[:6].drop(columns="block").assign(runtime=range(6), session=1, run=[1, 2] * 3)
+    with pytest.raises(InputError, match=r"block=run\..*--column block=none"):
+        read(table)
+    assert set(read(table, columns={"block": "none"})["block"]) == {1}
+
+
+def test_a_loops_leftover_variable_does_not_hide_the_vector(tmp_path):
+    savemat(
+        tmp_path / "a.mat",
+        {"data": {"outcome": [1.0, 5, 2], "response": [3.0, 2, 4]}, "response": 4},
+    )
+    assert read(tmp_path / "a.mat")["response"].tolist() == [3, 2, 4]
 
 
 def test_bids_gives_ids_sessions_and_runs(tmp_path):

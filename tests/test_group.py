@@ -11,8 +11,12 @@ from scipy import special, stats
 import noisecog
 from benchmarks import full_nuts
 from noisecog import InputError
+from noisecog.data.reading import Reading
 from noisecog.inference import hierarchy, pooling
 from noisecog.inference.target import Normal
+from noisecog.workflows import dataset
+from noisecog.workflows.choices import choose
+from noisecog.workflows.phenotyping import covariates
 from tests.toy_models import REGRESSION
 
 KNOWN = {"noise_sd": 10, "noise_autocorrelation": 0, "initial_mean": 50}
@@ -152,6 +156,19 @@ def test_a_formula_that_cannot_work_is_refused_before_any_fitting(cohort, formul
         noisecog.fit("cbf", table, group=formula)
 
 
+@pytest.mark.parametrize(
+    "formula", ["~ scale(anxiety) * diagnosis", "~ stai.t", "~ C(grade)", "~ `a b`"]
+)
+def test_transforms_and_awkward_names_find_their_columns(cohort, formula):
+    grade = (cohort["participant"] % 4).astype("str").replace("3", "3+")
+    table = cohort.assign(**{"stai.t": cohort["anxiety"], "a b": cohort["anxiety"], "grade": grade})
+    found = dataset.read([choose(noisecog.get_model("cbf"), {})], table, Reading())
+    design = covariates.gather(formula, found.table, found.layout, None, Reading()).design(
+        np.arange(24)
+    )
+    assert design.shape == (24, 2 if formula in ("~ stai.t", "~ `a b`") else 4)
+
+
 def test_ids_that_do_not_match_or_repeat_are_named(cohort):
     people = pd.DataFrame({"participant": ["001", *map(str, range(2, 25))], "age": range(24)})
     with pytest.raises(
@@ -236,12 +253,24 @@ def test_with_sessions_it_agrees_with_full_nuts_on_a_random_intercept():
     table["participant"] = (table["participant"] + 1) // 2
     found = noisecog.fit("delta-rule", table, by="session", group="~ session", **KNOWN)
     design = np.stack([np.ones(40), session], axis=1)
+    ends = noisecog.fit("delta-rule", table, by="session", **KNOWN).participants.filter(
+        regex="rate_(low|high)"
+    )
+    doubt = np.median(np.diff(special.logit(ends))) / 3.29
     mcmc = full_nuts.sampler(
-        plain_log_likelihood(table), design, CENTRE, SCALE, 0, 500, 6000, np.arange(40) // 2
+        plain_log_likelihood(table),
+        design,
+        CENTRE,
+        SCALE,
+        0,
+        500,
+        6000,
+        np.arange(40) // 2,
+        lambda sd: sd**2 / (sd**2 + doubt**2 / 4),
     )
     draws = full_nuts.run(mcmc)
     assert_agrees(found.group, draws["effects"][..., 0])
-    assert_agrees(found.spread, np.hstack([draws["sd"], 0.95 * draws["share"]]))
+    assert_agrees(found.spread, np.hstack([draws["sd"], draws["share"]]))
 
 
 @pytest.mark.slow

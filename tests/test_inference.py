@@ -89,7 +89,7 @@ def test_each_trouble_has_its_status():
     quality = Quality(
         np.array([0, -np.inf, 0, 0]), np.array([900, np.nan, 20, 900]), np.array([1, 0, 1, 0], bool)
     )
-    found = Estimates(Posterior({}, {}, {}, {}, quality, None), None).status()
+    found = Estimates(Posterior({}, {}, {}, {}, quality, None, None, {}, None), None).status()
     assert list(found) == [
         Status.OK,
         Status.NO_LIKELIHOOD,

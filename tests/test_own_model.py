@@ -59,6 +59,14 @@ def test_shards_merge_and_an_edited_file_does_not_resume(file, command):
     assert len(noisecog.load("study/out").agents) == 4
 
 
+def test_a_mistake_in_the_rule_is_named_with_its_line(file, command):
+    Path(file).write_text(
+        Path(file).read_text("utf-8").replace('params["decay"]', 'params["decai"]')
+    )
+    status, _, error = command("simulate", file, "--out", "a.csv")
+    assert (status, error) == (2, f"Error: {file}, line 16: KeyError: 'decai'\n")
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

@@ -15,7 +15,7 @@ from noisecog.inference import fitter
 from noisecog.workflows import folders
 from tests.conftest import ROOT
 from tests.oracles import CBF_PARAMETERS
-from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
+from tests.toy_models import DELTA, REGRESSION
 
 PRESET = "chen-piray-2026"
 KNOWN_NOISE = {"noise_sd": 5, "noise_autocorrelation": 0}
@@ -253,7 +253,6 @@ def test_a_tiny_study_says_that_it_cannot_say(agents, tmp_path):
         ({"agents_from": "nowhere"}, "no finished run"),
         ({"design": pd.DataFrame({"trial": [1, 2], "outcome": [1, 2]}), "trials": 3}, "only 2"),
         (dict.fromkeys(CBF_PARAMETERS, 0.3) | KNOWN_NOISE, "none can be recovered"),
-        ({"model": SIMULATOR_ONLY}, "has no likelihood"),
     ],
 )
 def test_impossible_studies_are_refused_before_anything_is_written(options, message, tmp_path):

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import noisecog
-from noisecog import InputError
+import noisecog.studies.catalogue
+from noisecog import InputError, studies
 from noisecog.studies.sanborn_2025 import time_series
 
 pytestmark = pytest.mark.slow
@@ -74,6 +75,27 @@ def test_chen_piray_2026_recomputes_every_figure(shared, tmp_path):
     }.items():
         assert all(figure in found["measured"][finding] for figure in figures), finding
     assert len([*tmp_path.glob("figure-*.svg")]) == 5
+
+
+@pytest.mark.parametrize(
+    ("study", "count"), [("zhu-2022", 4), ("castillo-2024", 5), ("spicer-2022", 7)]
+)
+def test_the_studies_that_fit_samplers_report_what_they_find(
+    study, count, shared, tmp_path, monkeypatch
+):
+    for module in (studies.study, studies.spicer_2022):
+        monkeypatch.setattr(module, "SIMULATIONS", 4000)
+    findings = noisecog.reproduce(study, data=shared / "data", out=tmp_path).findings.set_index(
+        "finding"
+    )
+    assert len(findings) == count
+    assert not findings["measured"].str.contains("nan").any()
+    sure = {"castillo-2024": "People sample locally", "spicer-2022": "Anchoring, people"}
+    assert (
+        findings["holds"][sure[study]]
+        if study in sure
+        else "best of 30" in findings["measured"].iloc[0]
+    )
 
 
 def test_holds_follows_the_data():

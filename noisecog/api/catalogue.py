@@ -18,16 +18,20 @@ def list_models(model: AnyModel | None = None) -> pd.DataFrame:
         "derived": found.derived,
     }
     declared = [
-        *(
-            ("parameter", p.name, _default(p), f"{p.doc}. {p.caveat}".strip())
-            for p in found.parameters
-        ),
+        *(("parameter", p.name, _default(p), _meaning(p)) for p in found.parameters),
         *(("setting", s.name, _default(s), f"{s.doc}.") for s in found.settings),
         *(("task setting", s.name, _default(s), f"{s.doc}.") for s in found.task.settings),
         *(("preset", p.name, "", f"{p.doc}.") for p in found.presets),
         *((kind, c.name, "", f"{c.doc}.") for kind, group in columns.items() for c in group),
     ]
     return pd.DataFrame(declared, columns=["kind", "name", "default", "meaning"])
+
+
+def _meaning(parameter: Parameter) -> str:
+    prior = f" In a fit: {parameter.prior_text}." * (
+        parameter.default is not None and not parameter.is_held
+    )
+    return f"{parameter.doc}.{prior} {parameter.caveat}".strip()
 
 
 def _default(declared: Setting | Parameter) -> str:

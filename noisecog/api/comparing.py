@@ -8,7 +8,7 @@ from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out
 from noisecog.workflows import comparison
-from noisecog.workflows.candidates import Entry, check_common, read_candidates
+from noisecog.workflows.candidates import Entry, check_common, common_start, read_candidates
 from noisecog.workflows.results import Comparison
 
 
@@ -45,7 +45,8 @@ def compare(
     """
     run = LongRun.begin(Comparison, out, overwrite, shard, coordinator, process)
     candidates, priors = read_candidates(models), priors or {}
-    check_common([candidate.model for candidate in candidates], values, priors, preset)
+    check_common(known := [x.model for x in candidates], values, priors, preset)
+    values = common_start(known, preset) | values
     choices = {
         x.label: x.choose({**priors, **values}, seed=seed, preset=preset, for_evidence=True)
         for x in candidates

@@ -68,7 +68,9 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> Any:
         raise InputError(f"{path}: not valid TOML: {error}.{hint}") from None
     try:
         command = options.pop("command", None)
-        for near in get_close_matches("command", options, 1) * (command is None):
+        for near in get_close_matches("command", options.keys() - _TYPES.keys(), 1) * (
+            command is None
+        ):
             raise unknown("option", near, ["command"])
         if not isinstance(command, str):
             raise InputError(

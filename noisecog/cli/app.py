@@ -377,3 +377,10 @@ def main() -> None:
     except (InputError, OSError) as error:
         print("Error:", error, *getattr(error, "__notes__", ()), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except Exception as error:
+        from noisecog.models.own import blame
+
+        if (mistake := blame(error)) is None:
+            raise
+        print("Error:", mistake, file=sys.stderr)
+        sys.exit(2)

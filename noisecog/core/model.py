@@ -62,7 +62,7 @@ class Model:
         side_by_side: Whether `simulate` also takes many agents, with a first axis on every input.
             It can then lay them out better than `vmap` does.
         log_likelihood: Gives one term per unit of data (a trial, or a pair of trials), zero where
-            there is nothing to score. A model that can only be simulated leaves it out.
+            there is nothing to score. A model with only a simulator leaves it out.
         summaries: By which such a model is fitted. By default, plain statistics of each response.
         predict: For a model whose likelihood is `core.noise` around a prediction that does not
             depend on the responses or on later trials: gives that prediction. Fitting is much

@@ -15,7 +15,8 @@ MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none")
 _YES, _NO = ("1", "true", "t", "yes", "y", "x"), ("0", "false", "f", "no", "n")
 _SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+AMBIGUOUS = "is ambiguous: write decimals with a point, and no mark between thousands"
+THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
 def numbers(source: Source, cells: pd.Series, allowed: Number | None = None) -> np.ndarray:
@@ -24,6 +25,15 @@ def numbers(source: Source, cells: pd.Series, allowed: Number | None = None) -> 
         values = cells.to_numpy(float, na_value=np.nan)
     else:
         values = _parse(source, cells)
+        if source.commas_are_decimal and (is_marked := values % 1 > 0).any():
+            are_thousands = cells[is_marked].str.replace(".", ",").str.fullmatch(THOUSANDS).all()
+            rest = np.abs(values[values % 1 == 0])
+            if (
+                are_thousands
+                and rest.size
+                and 50 * np.median(np.abs(values[is_marked])) < np.median(rest) < 1000
+            ):
+                _refuse(source, cells, is_marked, AMBIGUOUS)
     _refuse(source, cells, np.isinf(values), "is not a finite number")
     if allowed:
         _refuse(
@@ -36,6 +46,7 @@ def without_codes(cells: pd.Series, codes: list[str]) -> pd.Series:
     """With the cells that hold a code for a missing value emptied."""
     if not codes:
         return cells
+    cells = cells.astype("str") if cells.dtype == object else cells
     distinct = pd.Series(cells.unique())
     text = distinct.astype("str").str.strip().str.lower().str.replace("−", "-")
     values, coded = (
@@ -81,7 +92,9 @@ def words(source: Source, cells: pd.Series, known: tuple[str, ...]) -> pd.Series
 
 def labels(source: Source, cells: pd.Series) -> pd.Series:
     """Names of participants or blocks. Text stays text, so 007 is not 7."""
-    empty = cells.isna() | (cells == "") if source.is_text else cells.isna()
+    if not source.is_text and pd.api.types.is_string_dtype(cells):
+        cells = cells.astype("str").str.strip()
+    empty = cells.isna() | (cells == "")
     require(source, cells, empty.to_numpy())
     if cells.dtype == "category":
         cells = cells.astype(cells.cat.categories.dtype)
@@ -90,6 +103,8 @@ def labels(source: Source, cells: pd.Series) -> pd.Series:
     if source.is_text and (whole := plain_integers(cells)) is not None:
         return pd.Series(whole, copy=False)
     text = cells.astype("str")
+    if source.is_text and (whole := plain_integers(text.str.removesuffix(".0"))) is not None:
+        return pd.Series(whole, copy=False)
     is_summary = text.str.lower().isin(_SUMMARIES) & ~text.duplicated(keep=False)
     _refuse(source, cells, is_summary.to_numpy(), "marks a summary row, which is no trial")
     return text
@@ -169,11 +184,10 @@ def _parse(source: Source, cells: pd.Series) -> np.ndarray:
     with_comma = text.str.fullmatch(_NUMBER.replace(r"\.", ",")) & text.str.contains(",")
     if with_comma.any():
         ambiguous = (
-            not source.commas_are_decimal and text[with_comma].str.fullmatch(_THOUSANDS).all()
+            not source.commas_are_decimal and text[with_comma].str.fullmatch(THOUSANDS).all()
         )
         if ambiguous or text.str.contains(".", regex=False).any():
-            cause = "is ambiguous: write decimals with a point, and no mark between thousands"
-            _refuse(source, cells, with_comma.to_numpy(), cause)
+            _refuse(source, cells, with_comma.to_numpy(), AMBIGUOUS)
         text = text.str.replace(",", ".")
     wrong = text.notna() & ~text.str.fullmatch(_NUMBER)
     _refuse(

@@ -13,22 +13,30 @@ _MOST_CODES, _FEWEST_VALUES = 3, 8
 
 
 def refuse_code(
-    name: str, values: np.ndarray, at: Callable[[int], str], places: np.ndarray | None = None
+    name: str,
+    values: np.ndarray,
+    at: Callable[[int], str],
+    places: np.ndarray | None = None,
+    once: bool = False,
 ) -> None:
     """Name the first row with a code, if there is one."""
-    if (row := find_code(values, places)) is not None:
+    if (row := find_code(values, places, once)) is not None:
         code, count = f"{values[row]:.10g}", (values == values[row]).sum()
         raise InputError(
-            f"{at(row)}: {name} {code} comes {count:,} times, far outside the other values. If it "
-            f"marks a missing value, pass --missing {code}; if it is real, pass --missing none."
+            f"{at(row)}: {name} {code} comes {'once' if count == 1 else f'{count:,} times'}, far "
+            f"outside the other values. If it marks a missing value, pass --missing {code}; if it "
+            "is real, pass --missing none."
         )
 
 
-def find_code(values: np.ndarray, places: np.ndarray | None = None) -> int | None:
+def find_code(
+    values: np.ndarray, places: np.ndarray | None = None, once: bool = False
+) -> int | None:
     """The first row with one value that is repeated, and far outside the rest.
 
     Real outliers differ from each other. People may share a stimulus, so give its `places` in the
-    sequence: it then counts as repeated only if it comes at several.
+    sequence: it then counts as repeated only if it comes at several. With `once`, as for a
+    person's age, a single −999 is enough.
     """
     distinct = np.sort(pd.unique(values[~np.isnan(values)]))
     ends = np.unique(np.append(distinct[:_MOST_CODES], distinct[-_MOST_CODES:]))
@@ -50,6 +58,8 @@ def find_code(values: np.ndarray, places: np.ndarray | None = None) -> int | Non
         ).sum()
         if distance > (_FAR_FOR_NINES if candidate in nines else _FAR) and company <= _MOST_CODES:
             rows = np.flatnonzero(values == candidate)
-            if len(rows if places is None else np.unique(places[rows])) > 1:
+            if len(
+                rows if places is None or candidate in nines else np.unique(places[rows])
+            ) > 1 or (once and candidate in nines and abs(candidate) > 100):
                 return int(rows[0])
     return None

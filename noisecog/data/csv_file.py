@@ -26,15 +26,27 @@ def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
     content = read_utf8(path)
     above, separator, header = _find_header(content, wanted)
     check_size(path, columns=len(header))
+    has_quotes = b'"' in content
     spaces = {" ", "\t", "\xa0"} - {separator}
     has_spaces = any(space.encode()[-1:] in content for space in spaces)
     content += b"" if content.endswith(b"\n") else b"\n"  # So that a header can stand alone.
     columns, skipped = _parse(path, content, above, separator, len(header))
     del content
 
+    breaks = [pc.count_substring(x, "\n").to_numpy() for x in columns] if has_quotes else []
+    inner = np.cumsum(np.sum(breaks, axis=0, dtype=int))
+
     def at(row: int) -> str:
         line = row + above + 2
-        return f"{path}, line {line + (skipped - np.arange(len(skipped)) <= line).sum()}"
+        line += (skipped - np.arange(len(skipped)) <= line).sum()
+        return f"{path}, line {line + (inner[row - 1] if has_quotes and row else 0)}"
+
+    for column, counts in zip(columns, breaks, strict=False):
+        for row in np.flatnonzero(counts)[:1000]:
+            if column[row].as_py().split("\n")[1].count(separator) == len(header) - 1 > 0:
+                raise InputError(
+                    f'{at(row)}: a quotation mark (") opens here and swallows the next rows.'
+                )
 
     frame = text_frame(columns, header, has_spaces)
     source = Source(str(path), frame, at, is_text=True, commas_are_decimal=separator == ";")
@@ -119,4 +131,15 @@ def _find_header(content: bytes, wanted: Collection[str]) -> tuple[int, str, lis
         is_spaced, fields = candidate[1] == " ", candidate[2]
         return count_wanted(fields, names) - 2 * is_spaced, len(fields)
 
-    return max(candidates, key=merit)
+    above, separator, header = max(candidates, key=merit)
+    rows = [
+        fields for line, own, fields in candidates if line > above and own == separator and fields
+    ]
+    if {*map(len, rows[:-1] or rows)} == {len(header) - 1} and not header[-1].strip():
+        header = header[:-1]
+    elif {*map(len, rows[:-1] or rows)} == {len(header) + 1}:
+        if not any(row[-1].strip() for row in rows[:-1] or rows):
+            header = [*header, ""]
+        elif [row[0] for row in rows[:2]] == ["1", "2"] and start.startswith('"'):
+            header = ["", *header]  # R's write.table leaves its row numbers unnamed.
+    return above, separator, header

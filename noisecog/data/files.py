@@ -2,9 +2,9 @@
 
 import glob
 import hashlib
+import itertools
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -45,6 +45,7 @@ class Opened(NamedTuple):
     sources: list[Source]
     record: dict[str, str]
     named: dict[str, str]
+    is_alone: bool = True
 
 
 def open_all(data: Data, wanted: Collection[str], needs_ids: bool) -> Iterator[Opened]:
@@ -57,10 +58,10 @@ def open_all(data: Data, wanted: Collection[str], needs_ids: bool) -> Iterator[O
     ]
     if not 0 < len(items) <= MOST_FILES:
         raise InputError(f"Give from 1 to {MOST_FILES:,} files or tables, not {len(items):,}.")
-    stems = Counter(_split(item)[0] for item in items if isinstance(item, Path))
+    ids = _ids([item for item in items if isinstance(item, Path)])
     for number, item in enumerate(items, start=1):
         if isinstance(item, Path):
-            opened = _open_file(item, wanted, stems[_split(item)[0]] > 1)
+            opened = _open_file(item, wanted, ids[item])._replace(is_alone=len(items) == 1)
             yield opened if needs_ids or len(items) > 1 else opened._replace(named={})
             continue
         name = f"table {number}" if len(items) > 1 else "the table"
@@ -111,7 +112,11 @@ def _in_folder(root: Path) -> list[Path]:
         files += [path for path in paths if _split(path)[1] in _READERS]
         if len(files) > MOST_FILES:
             raise InputError(f"{root}: more than the limit of {MOST_FILES:,} files.")
-    tables = [x for x in files if _BIDS.match(x.name) and re.search(r"_(beh|events)\.tsv", x.name)]
+    beh, events = (
+        [x for x in files if _BIDS.match(x.name) and f"_{kind}.tsv" in x.name]
+        for kind in ("beh", "events")
+    )
+    tables = beh or events
     if len(tasks := sorted({_entities(x.name).get("task", "") for x in tables})) > 1:
         raise InputError(
             f"{root}: holds the tasks {', '.join(tasks)}. Choose one with a pattern, as in "
@@ -126,19 +131,31 @@ def _split(path: Path) -> tuple[str, str]:
     return path.stem, path.suffix.lower()
 
 
+def _ids(paths: list[Path]) -> dict[Path, str]:
+    """The files' names or, if those repeat, whichever parts of their paths differ."""
+    parts = {path: (_split(path)[0], *path.absolute().parent.parts[::-1]) for path in paths}
+    if len({own[0] for own in parts.values()}) == len(parts):
+        return {path: own[0] for path, own in parts.items()}
+    differ = [len({*level}) > 1 for level in itertools.zip_longest(*parts.values())]
+    return {
+        path: "/".join([*itertools.compress(own, differ)][::-1]) or own[0]
+        for path, own in parts.items()
+    }
+
+
 def _entities(name: str) -> dict[str, str]:
     return dict(re.findall(r"(?:^|_)([a-z]+)-([^_.]+)", name)) if _BIDS.match(name) else {}
 
 
-def _open_file(path: Path, wanted: Collection[str], name_is_shared: bool) -> Opened:
-    stem, suffix = _split(path)
+def _open_file(path: Path, wanted: Collection[str], name: str) -> Opened:
+    suffix = _split(path)[1]
     with reading_as(path, "a file"), path.open("rb") as file, ThreadPoolExecutor(1) as aside:
         check_size(path, size=path.stat().st_size)
         digest = aside.submit(hashlib.file_digest, file, "sha256")
         sources = _READERS.get(suffix, read_csv)(path, wanted)
         checksum = digest.result().hexdigest()
     entities = _entities(path.name)
-    named = {"participant": path.absolute().parent.name if name_is_shared else stem}
+    named = {"participant": name}
     if entities:
         named = {"participant": f"sub-{entities['sub']}"}
         named |= {

@@ -10,8 +10,9 @@ import pandas as pd
 from noisecog.core.errors import InputError
 from noisecog.data import bird_file, cells
 from noisecog.data.files import Data, open_all
+from noisecog.data.matlab_file import ELEMENT
 from noisecog.data.roles import Roles
-from noisecog.data.source import Source, check_size, locator, plain
+from noisecog.data.source import Source, check_size, count_wanted, locator, plain
 
 
 @dataclass
@@ -46,13 +47,14 @@ def gather(data: Data, roles: Roles) -> Gathered:
     seen: dict[str, dict[str, str]] = {}
     wanted = [*roles.headers.values(), *["participant_id"] * ("participant" in roles.headers)]
     named_ids = []
-    for sources, record, named in open_all(data, wanted, "participant" in roles.required):
+    for sources, record, named, is_alone in open_all(data, wanted, "participant" in roles.required):
         if (twin := seen.setdefault(record["sha256"], record)) is not record:
             raise InputError(
                 f"{record['name']} has the same content as {twin['name']}: duplicate trials."
             )
         found.inputs.append(record)
-        for source in sources:
+        sheets = _sheets_with_data(sources, roles, found.notes)
+        for source in sheets:
             if source.frame.attrs.pop(bird_file.UNNAMED, False):
                 source.frame["participant"] += _highest_number(found)
             kept = _trials_only(source, roles)
@@ -61,9 +63,9 @@ def gather(data: Data, roles: Roles) -> Gathered:
                 rows + len(kept.frame),
             )
             check_size(f"The data up to {source.name}", rows=rows)
-            kept, implied = _complete(
-                kept, roles, named | ({"participant": source.part} if source.part else {})
-            )
+            # Sheets are people in a lone workbook, and runs where each person has a workbook.
+            part = {"participant" if is_alone else "run": source.part} if len(sheets) > 1 else {}
+            kept, implied = _complete(kept, roles, named | part, is_alone)
             found.sources.append((kept, implied))
             if "participant" in implied:
                 named_ids.append(kept.frame["participant"].iloc[:1].tolist())
@@ -75,6 +77,18 @@ def gather(data: Data, roles: Roles) -> Gathered:
             "names of files or sheets."
         )
     return found
+
+
+def _sheets_with_data(sheets: list[Source], roles: Roles, notes: list[str]) -> list[Source]:
+    """Those with the required columns or, for the message that follows, the one nearest to that."""
+    needed = [
+        roles.headers[x] for x in roles.required if x != "participant"
+    ] or roles.headers.values()
+    counts = [count_wanted(sheet.frame.columns, needed) for sheet in sheets]
+    kept = [sheet for sheet, count in zip(sheets, counts, strict=True) if count == max(counts)]
+    if others := [x.part for x, count in zip(sheets, counts, strict=True) if count < max(counts)]:
+        notes.append(f"Beside {kept[0].name}, sheets without the columns: {', '.join(others)}.")
+    return kept
 
 
 def _highest_number(found: Gathered) -> int:
@@ -89,14 +103,25 @@ def _trials_only(source: Source, roles: Roles) -> Source:
         return source
     own_number = plain(roles.headers.get("trial", "trial_index")) != "trial_index"
     trial = source.find(roles.headers["trial"]) if own_number else None
-    marks = [source.find(roles.headers[role]) for role in roles.values if role != "response"]
-    marks = [x for x in ([trial] if trial is not None else marks) if x is not None]
-    if marks:
-        is_trial = np.any([~cells.is_missing(x) for x in marks], axis=0)
-    elif (response := source.find(roles.headers.get("response", ""))) is not None:
-        is_trial = pd.to_numeric(response, errors="coerce").notna().to_numpy()
-    else:
-        return source
+    inputs = [
+        source.find(roles.headers[x])
+        for x in roles.values
+        if x != "response" and x in roles.headers
+    ]
+    shown = [~cells.is_missing(x) for x in inputs if x is not None]
+    response, kind = source.find(roles.headers.get("response", "")), source.find("trial_type")
+    assert kind is not None
+    is_trial = (
+        np.zeros(len(kind), bool)
+        if response is None
+        else pd.to_numeric(response, errors="coerce").notna().to_numpy()
+    )
+    if shown:  # A screen of another kind may have a number as its response: that of a button.
+        is_trial = (
+            np.any(shown, axis=0) | is_trial & kind.isin(kind[np.any(shown, axis=0)]).to_numpy()
+        )
+    if trial is not None:
+        is_trial = ~cells.is_missing(trial) & (is_trial | (not shown))
     source = source.keep(is_trial) if is_trial.any() else source
     if own_number or "trial" not in roles.headers:
         return source
@@ -113,16 +138,15 @@ def _trials_only(source: Source, roles: Roles) -> Source:
 
 
 def _complete(
-    source: Source, roles: Roles, named: dict[str, str]
+    source: Source, roles: Roles, named: dict[str, str], is_alone: bool
 ) -> tuple[Source, tuple[str, ...]]:
-    frame, header = source.frame, roles.headers.get("participant")
-    if header == "participant" and source.find(header) is None:
-        for other in ("participant_id", "element"):
-            if (ids := source.find(other)) is not None and (
-                other != "element" or not source.is_text
-            ):
-                frame = frame.rename(columns={ids.name: header})
-                break
+    frame, header, renamed = source.frame, roles.headers.get("participant"), {}
+    lacks_ids = header == "participant" and source.find(header) is None
+    if lacks_ids and (ids := source.find("participant_id")) is not None:
+        renamed = {ids.name: header}
+    elif lacks_ids and ELEMENT in frame and ELEMENT not in roles.headers.values():
+        renamed = {ELEMENT: header if is_alone else "run"}  # As for sheets.
+    frame = frame.rename(columns=renamed)
     present = {*map(plain, frame.columns)}
     implied = {
         name: x
@@ -133,4 +157,4 @@ def _complete(
         frame = frame.assign(
             **{name: pd.Series(x, frame.index, "str") for name, x in implied.items()}
         )
-    return replace(source, frame=frame), tuple(implied)
+    return replace(source, frame=frame), (*implied, *{"run"} & {*renamed.values()})

@@ -28,7 +28,12 @@ def from_frame(frame: pd.DataFrame, name: str) -> Source:
 def from_arrays(arrays: Mapping[str, Any], wanted: Collection[str], name: str) -> Source:
     """Long columns, or arrays shaped (participants, trials) or (participants, blocks, trials)."""
     with reading_as(name, "arrays"):
-        columns = {str(key): np.atleast_1d(np.asarray(x)) for key, x in arrays.items()}
+        columns = {
+            str(key): np.atleast_1d(
+                x.astype(float).filled(np.nan) if np.ma.isMaskedArray(x) else np.asarray(x)
+            )
+            for key, x in arrays.items()
+        }
     needed = [key for key in columns if plain(key) in map(plain, wanted)]
     shape = max((columns[key].shape for key in needed or columns), key=np.prod, default=(0,))
     if len(shape) not in _AXES:

@@ -48,13 +48,25 @@ def _rows(value: Any, path: Path) -> Iterator[dict[str, Any]]:
         raise InputError(
             f"{path}: expected an object for each trial, but found {str(value)[:40]!r}."
         )
+    tables = [x for x in value.values() if isinstance(x, dict)]
+    if (
+        len(tables) == len(value) > 1
+        and all(x.keys() == tables[0].keys() for x in tables)
+        and "0" in tables[0]
+    ):
+        value = {
+            name: list(x.values()) for name, x in value.items()
+        }  # As pandas writes by default.
     lists = {name: x for name, x in value.items() if isinstance(x, list) and x}
     inner = [name for name in ("trials", "data") if isinstance(lists.get(name, [0])[0], dict)]
     common = {name: x for name, x in value.items() if name not in lists}
-    if inner and "trial_type" not in value:
+    is_whole = "trial_type" not in value and not {*common} & {"outcome", "response"}
+    if inner and is_whole:
         yield from (common | row for row in _rows(lists[inner[0]], path))
-    elif len(lists) > 1 and not common and len({*map(len, lists.values())}) == 1:
-        yield from (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))
+    elif len(lists) > 1 and is_whole and len({*map(len, lists.values())}) == 1:
+        yield from (
+            common | dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)
+        )
     else:
         yield value
 

@@ -12,6 +12,8 @@ from noisecog.core.errors import InputError
 from noisecog.data import bird_file
 from noisecog.data.source import Source, check_size, plain, reading_as
 
+ELEMENT = "element"
+"""The column that numbers the elements of a struct array."""
 _WIDEST_MATRIX = 100
 
 
@@ -45,7 +47,7 @@ def read_matlab(path: Path, wanted: Collection[str]) -> list[Source]:
         return [Source(str(path), pd.DataFrame(columns=list(leaves)), str)]
     frame = pd.DataFrame({name: x for name, x in columns.items() if x is not None})
     if is_nested:
-        frame["element"] = np.repeat(np.arange(1, len(lengths) + 1), lengths)
+        frame[ELEMENT] = np.repeat(np.arange(1, len(lengths) + 1), lengths)
     return [Source(str(path), frame, lambda row: f"{path}, row {row + 1}")]
 
 
@@ -83,13 +85,20 @@ def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 def _name(leaves: dict[str, Any], wanted: Collection[str], path: Path) -> dict[str, Any]:
     """A wanted name may leave out the structs that it lies in."""
-    paths = {*map(plain, leaves)}
-    for header in (x for x in wanted if plain(x) not in paths):
+    for header in wanted:
+        exact = [x for x in leaves if plain(x) == plain(header)]
         found = [
             x
             for x in leaves
             if plain(x).endswith(f".{plain(header)}") and plain(x) not in map(plain, wanted)
         ]
+        # A saved workspace also has the last values of a loop's variables.
+        vectors = [x for x in found if len(leaves[x]) > 1]
+        if exact and (len(leaves[exact[0]]) > 1 or not vectors):
+            continue
+        found = vectors or found
+        for name in exact:
+            del leaves[name]
         if len(found) > 1:
             raise InputError(f"{path}: {header} could be {' or '.join(found)}. Say with --column.")
         if found:

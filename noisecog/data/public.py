@@ -83,9 +83,10 @@ def _download(url: str, path: Path, checksum: str) -> None:
     except OSError as error:
         if not type(error).__module__.startswith("requests"):
             raise
+        status = getattr(getattr(error, "response", None), "status_code", None)
         raise InputError(
-            f"Cannot download {url} ({type(error).__name__}). If this computer is offline, "
-            f"download it on another and save it as {path}."
+            f"Cannot download {url} ({status or type(error).__name__}). If this computer is "
+            f"offline, download it on another and save it as {path}."
         ) from None
     except ValueError:
         raise InputError(

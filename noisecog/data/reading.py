@@ -1,8 +1,11 @@
 """What a user says about how their data are to be read."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Choice, OrNone, read_value
@@ -37,9 +40,17 @@ class Reading:
         """From a verb's arguments."""
         if not isinstance(columns or {}, Mapping):
             raise InputError(f"columns must give a header for each role, not {columns!r}.")
+        if isinstance(missing, bool):
+            raise InputError(f"missing must give codes, such as -999, not {missing}.")
+        if isinstance(missing, Mapping):
+            missing = [f"{role}={x}" for role, own in missing.items() for x in np.ravel(own)]
         is_many = isinstance(missing, Iterable) and not isinstance(missing, str)
         given: Any = missing if is_many else [] if missing is None else [missing]
-        codes = tuple(x.strip().lower() for code in given for x in str(code).split(","))
+        codes = tuple(
+            x.strip().lower()
+            for code in given
+            for x in re.split(r",(?!\d)", str(code).replace("−", "-"))
+        )
         return cls(
             dict(columns or {}),
             codes,

@@ -1,5 +1,6 @@
 """Finding each role's column in a source, and reading it."""
 
+import re
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,13 +18,16 @@ from noisecog.data.source import Source, plain
 from noisecog.engine.batch import workers
 
 BLOCK_START = "block_start"
+NONE = "none"
+"""As a role's header: there is no such column, whatever the others are called."""
+_NUMBER = r"[ _.-]?(p?id|nr|no|num|number|n|index|code|name|label|)"
 _OTHER_NAMES = {
-    "participant": ("subj", "particip", "person"),
-    "block": ("block", "blk", "run", "session", "newblock", "new_block"),
-    "trial": ("trial", "index", "order"),
-    "boundary": ("bound", "criterion", "reference"),
-    "anchor": ("anchor",),
-    "stimulus": ("stim",),
+    "participant": rf"(sub(j|ject)?|particip[a-z]*|person|ppt|worker|prolific|user){_NUMBER}|p?id",
+    "block": rf"(new.?)?(block|blk).*|(run|session){_NUMBER}",
+    "trial": r"(trial|index|order).*",
+    "boundary": r"(bound|criterion|reference).*",
+    "anchor": r"anchor.*",
+    "stimulus": r"stim.*",
 }
 _NOT_NUMBERS_OF_TRIALS = ("trial_type", "trial_index")  # Of BIDS and jsPsych.
 
@@ -86,12 +90,14 @@ class Roles:
         likely = [
             x
             for x in spare
-            if plain(x).rpartition(".")[2].startswith(_OTHER_NAMES.get(role, ()))
+            if re.fullmatch(_OTHER_NAMES.get(role, "(?!)"), plain(x).rpartition(".")[2])
             and plain(x) not in _NOT_NUMBERS_OF_TRIALS
         ]
         if role == "trial" and not required:  # A trial's duration or onset does not number it.
             likely = [x for x in likely if cells.could_count(source.find(x))]
-        if required or likely:
+        if role == "block":
+            likely = [x for x in likely if source.find(x).astype("str").nunique() > 1]  # type: ignore[union-attr]
+        if required or (likely and role not in self.reading.columns):
             by_name = {plain(x): x for x in spare}
             close = [by_name[x] for x in get_close_matches(plain(header), by_name, 1, 0.5)]
             nearest = [*likely, *close, "HEADER"][0]
@@ -102,8 +108,8 @@ class Roles:
                 f"{source.name}: no column {header!r}. "
                 f"Found: {listed[:600] + '…' * (len(listed) > 600) or 'none'}. "
                 f"If it has another name, give it, as in --column {role}={nearest}."
-                + flag
-                * (role == "block")
+                + flag * (role == "block")
+                + f" If there is none, say --column {role}={NONE}." * (not required)
             )
 
     def _read(self, source: Source, column: pd.Series, name: str) -> pd.Series | np.ndarray:

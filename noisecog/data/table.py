@@ -1,5 +1,6 @@
 """One tidy table from any number of files and data frames, with its columns under their roles."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,7 @@ from noisecog.data.codes import refuse_code
 from noisecog.data.files import Data
 from noisecog.data.gathering import gather
 from noisecog.data.reading import Reading
-from noisecog.data.roles import BLOCK_START, Roles, free_name
+from noisecog.data.roles import BLOCK_START, NONE, Roles, free_name
 from noisecog.data.source import locator, plain
 
 KEYS = ("participant", "block", "trial")
@@ -71,6 +72,9 @@ def read_table(
     implied = {name for _, own in gathered.sources for name in own}
     del sources, gathered.sources
 
+    if len({"trial" in frame for frame in frames}) > 1:
+        row = sum(len(x) for x in itertools.takewhile(lambda x: "trial" in x, frames))
+        raise InputError(f"{at(row)}: there is no trial column, as there is in the other files.")
     absent = {key for key in KEYS for frame in frames if key not in frame}
     found = {role: header for role, header in roles.headers.items() if role in frames[0]}
     defaults = {x.name: x.default for x in roles.declared.values() if x.default is not None}
@@ -87,7 +91,13 @@ def read_table(
         within: list[str] = [name for name in ("session", "run") if name in implied and name != by]
         notes += _settle_blocks(frame, people, files, within, absent, roles, at)
     if "trial" in absent:
-        frame["trial"] = frame.groupby([*people, "block"]).cumcount() + 1
+        by_block = pd.Series(files).groupby([frame[name] for name in (*people, "block")])
+        frame["trial"] = by_block.cumcount() + 1
+        for row in np.flatnonzero(by_block.transform("first") != files) if len(names) > 1 else ():
+            raise InputError(
+                f"{at(row)}: an earlier file or sheet has this participant and block too. With no "
+                "trial column, that could be a copy, a new block, or the rest of the block."
+            )
     for role in (x for x in roles.values if x in frame and "none" not in reading.codes(x)):
         places = None if role == "response" else frame["trial"].to_numpy()
         refuse_code(role, frame[role].to_numpy(float), at, places)
@@ -125,11 +135,14 @@ def _roles(
     for role in (*(x for x in reading.columns if x not in known), *whose):
         raise unknown("column role", role, known)
     headers = {role: str(reading.columns.get(role, role)) for role in known}
+    denied = {role for role, header in reading.columns.items() if plain(header) == NONE}
     # A header that was given to one role is no longer an optional role's own.
     taken = {*map(plain, reading.columns.values())}
     needed = [column.name for column in columns[: len(required)] if column.default is None]
-    needed += reading.columns
-    headers = {role: x for role, x in headers.items() if role in needed or plain(x) not in taken}
+    needed += [role for role in reading.columns if role not in denied]
+    headers = {
+        role: x for role, x in headers.items() if role in needed or plain(x) not in taken
+    } | dict.fromkeys({*denied} & {"participant"}, "participant")
     if len({*map(plain, headers.values())}) < len(headers):
         raise InputError(f"One column cannot serve two roles: {headers}.")
     return Roles(declared, headers, needed, reading)

@@ -2,7 +2,6 @@
 
 import zipfile
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from noisecog.data.source import HEADER_WITHIN, Source, check_size, count_wanted
 
 
 def read_workbook(path: Path, wanted: Collection[str]) -> list[Source]:
-    """The sheets that name most of the `wanted` columns, with every cell as text."""
+    """Every sheet, with every cell as text."""
     from python_calamine import CalamineWorkbook
 
     sheets = {}
@@ -30,10 +29,7 @@ def read_workbook(path: Path, wanted: Collection[str]) -> list[Source]:
                     sheets[name] = sheet.start[0], sheet.to_python()
     if not sheets:
         raise InputError(f"{path}: the workbook is empty.")
-    found = [_read_sheet(path, name, *sheet, wanted) for name, sheet in sheets.items()]
-    merits = [count_wanted(source.frame.columns, wanted) for source in found]
-    best = [x for x, merit in zip(found, merits, strict=True) if merit == max(merits)]
-    return best if len(best) > 1 else [replace(best[0], part="")]
+    return [_read_sheet(path, name, *sheet, wanted) for name, sheet in sheets.items()]
 
 
 def _read_sheet(

@@ -26,7 +26,7 @@ from noisecog.engine.compiler import compiled, share
 from noisecog.inference.target import Normal
 
 WARM_UP, DRAWS = 150, 400
-_MOST_RELIABLE = 0.95  # Beyond this, too few draws of one row lie near another's.
+_MOST_RELIABLE = 0.995
 
 
 class Draws(NamedTuple):
@@ -99,9 +99,10 @@ def sample_population(population: Population) -> Normal:
     numpyro.factor("sd prior", dist.Gamma(2.0, 3.0 / scale).log_prob(sd).sum())
     if person is None:
         return Normal(design @ effects, sd)
-    within = dist.transforms.AffineTransform(0.0, _MOST_RELIABLE, dist.constraints.unit_interval)
-    shares = dist.TransformedDistribution(dist.Beta(2.0, 2.0).expand(scale.shape), within)
-    reliability = numpyro.sample("reliability", shares.to_event(1))
+    # Past this, too few draws of one of a person's rows lie near those of another.
+    most = jnp.minimum(sd**2 / (sd**2 + 4 * least_sd**2), _MOST_RELIABLE)
+    part = numpyro.sample("part", dist.Beta(2.0, 2.0).expand(scale.shape).to_event(1))
+    reliability = numpyro.deterministic("reliability", most * part)
     own = numpyro.sample("people", dist.Normal().expand((len(people), len(scale))).to_event(2))
     common = own[person] * sd * jnp.sqrt(reliability)
     return Normal(design @ effects + common, sd * jnp.sqrt(1 - reliability))
@@ -210,7 +211,7 @@ def _chains(shared: tuple[Population, Draws, Normal], keys: Array) -> Chains:
     population, draws, guide = shared
     size, own, given = len(population.scale), {}, (population, Powers.of(draws))
     if population.person is not None:
-        own = {"reliability": jnp.zeros(size), "people": jnp.zeros((len(population.people), size))}
+        own = {"part": jnp.zeros(size), "people": jnp.zeros((len(population.people), size))}
     origin, unravel = ravel_pytree((jnp.zeros_like(guide.mean), own))
 
     def unconstrained(position: Array) -> dict[str, Array]:
@@ -228,7 +229,7 @@ def _chains(shared: tuple[Population, Draws, Normal], keys: Array) -> Chains:
         terms = log_terms(given[1], sites.pop("group"))
         halves = logsumexp(terms.reshape(len(terms), 2, -1), axis=-1)
         weights += is_kept / DRAWS * jnp.exp(terms - logsumexp(halves, axis=1)[:, None])
-        sites.pop("people", None)
+        sites = {name: x for name, x in sites.items() if name not in ("part", "people")}
         return (state, weights), (sites, state.diverging, (halves[:, 0] - halves[:, 1]).sum() / 2)
 
     place_key, run_key = jax.random.split(keys[0])

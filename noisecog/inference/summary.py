@@ -150,4 +150,6 @@ def _sample(target: Target, points: Array, log_weights: Array) -> Array:
     chosen = jax.vmap(lambda x: weights.resample(log_softmax(x), target.kept))(
         log_weights.reshape(2, -1)
     )
-    return jax.vmap(lambda half, rows: half[rows])(points.reshape(2, -1, target.size), chosen)
+    return jax.vmap(lambda half, rows: half[rows])(
+        points.reshape(2, len(points) // 2, target.size), chosen
+    )

@@ -50,6 +50,7 @@ def write(result: FitResult, model: Model) -> Files:
             name: x.to_dict("records") for name, x in result.tables().items() if name in _SUMMARIES
         },
         phenotypes=_phenotypes(result, list(free)),
+        has_usual_effects=_has_usual_effects(result.phenotypes),
         misfit=_MISFIT,
         oddities=_oddities(participants),
         n_trials=participants["n_trials"].sum(),
@@ -85,6 +86,13 @@ def _phenotypes(result: FitResult, names: list[str]) -> list[dict[str, Any]]:
     people = result.participants.merge(result.phenotypes[["participant", "phenotype"]])
     groups = people.groupby("phenotype")
     return groups[names].mean().assign(count=groups.size()).reset_index().to_dict("records")
+
+
+def _has_usual_effects(phenotypes: pd.DataFrame | None) -> bool:
+    if phenotypes is None:
+        return False
+    gaps = phenotypes["volatility_effect"] - phenotypes["stochasticity_effect"]
+    return bool(gaps.mean() > 2 * gaps.sem())
 
 
 def _oddities(participants: pd.DataFrame) -> dict[str, int]:

@@ -24,6 +24,13 @@ def likely_period(rows: Rows) -> float | None:
         steps += [rows["response"] - outcome] if "response" in rows else []
         turns = np.abs(np.concatenate(steps)) / period
         whole, long = (np.abs(turns - 1) < 0.15).sum(), (turns > 0.55).sum()
-        if whole > long / 3 and special.bdtrc(whole - 1, long, _ON_A_LINE) < 0.002:
+        # Filling just the usual range of an angle is evidence too.
+        start = -period / 2 if np.fmin.reduce(outcome) < 0 else 0.0
+        fills = (
+            np.fmin.reduce(outcome) >= 1.001 * start
+            and np.fmax.reduce(outcome) <= start + 1.001 * period
+        )
+        share, chance = (0.2, 0.1) if fills else (1 / 3, 0.002)
+        if whole > max(share * long, 1) and special.bdtrc(whole - 1, long, _ON_A_LINE) < chance:
             return period
     return None

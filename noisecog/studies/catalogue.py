@@ -12,12 +12,19 @@ from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
 from noisecog.report.drawing import styled
 from noisecog.report.page import Files, Page
-from noisecog.studies import chen_piray_2026, piray_daw_2021, sanborn_2025
+from noisecog.studies import (
+    castillo_2024,
+    chen_piray_2026,
+    piray_daw_2021,
+    sanborn_2025,
+    spicer_2022,
+    zhu_2022,
+)
 from noisecog.studies.study import SURE, Finding, Part, Study
 from noisecog.workflows.results import Reproduction, describe_run
 
-_ALL = (chen_piray_2026.STUDY, piray_daw_2021.STUDY, sanborn_2025.STUDY)
-STUDIES: dict[str, Study] = {study.name: study for study in _ALL}
+_ALL = (castillo_2024, chen_piray_2026, piray_daw_2021, sanborn_2025, spicer_2022, zhu_2022)
+STUDIES: dict[str, Study] = {module.STUDY.name: module.STUDY for module in _ALL}
 
 
 class _Section(NamedTuple):

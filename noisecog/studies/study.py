@@ -14,11 +14,12 @@ from noisecog.data.reading import Reading
 from noisecog.data.table import KEYS
 from noisecog.models import get_model
 from noisecog.statistics.recovery import mean
-from noisecog.workflows import fit_summary, fitting, simulation
+from noisecog.workflows import comparison, fit_summary, fitting, simulation
 from noisecog.workflows.choices import choose
 from noisecog.workflows.jobs import in_memory
-from noisecog.workflows.results import FitResult
+from noisecog.workflows.results import Comparison, FitResult
 
+SIMULATIONS = 30_000
 SURE = 3.0
 """How many standard errors make a difference real."""
 
@@ -86,6 +87,22 @@ def fit(
     """As the verb does."""
     choices = choose(get_model(model), values, seed=seed, preset=preset)
     return fit_summary.finish(in_memory(fitting.prepare(choices, table, Reading())))
+
+
+def compare(
+    models: Sequence[str], table: pd.DataFrame, seed: int, log: bool = False, **values: Any
+) -> Any:
+    """As the verb does, for models with only a simulator."""
+    values |= {"simulations": SIMULATIONS}
+    choices = {name: choose(get_model(name), values, seed=seed) for name in models}
+    job = comparison.prepare(choices, table, Reading(missing=("none",), log=log), held_out=False)
+    return comparison.finish(in_memory(job))
+
+
+def winners(result: Comparison) -> pd.Series:
+    """Each person's best account, even where none is good."""
+    evidence = result.evidence.pivot(index="participant", columns="model", values="log_evidence")
+    return evidence.dropna().idxmax(axis=1)
 
 
 def open_line(truth: np.ndarray, runs: int, trials: int, seed: int) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from numpyro.distributions import Distribution
 from noisecog.core.errors import InputError, unknown
 from noisecog.core.model import Model
 from noisecog.core.priors import describe_prior
+from noisecog.core.units import Unit
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows.choices import Choices, choose, declared_names
 
@@ -105,6 +106,12 @@ def check_common(
             raise unknown(f"{whose} parameter", name, parameters)
         if not is_distribution(prior):
             raise InputError(f"Prior for {name}: write it as uniform(0, 1), not {prior!r}.")
+
+
+def common_start(models: Sequence[Model], preset: str | None) -> dict[str, Any]:
+    """Where a preset starts its models. Their rivals must start there too, or that would decide."""
+    values = ((m, x.values) for m in models for x in m.presets if x.name == preset)
+    return {k: x for m, own in values for k, x in own.items() if m.unit_of.get(k) is Unit.POSITION}
 
 
 def split_list(text: str) -> list[str]:

@@ -46,7 +46,12 @@ def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_o
     for chosen in choices.values():
         check_fittable(chosen)
     found = dataset.read(list(choices.values()), data, reading)
-    setups = {label: found.resolve(chosen) for label, chosen in choices.items()}
+    setups = {}
+    for label, chosen in choices.items():
+        try:
+            setups[label] = found.resolve(chosen)
+        except InputError as error:
+            raise InputError(f"For {label}, {error}") from None
     check_comparable(setups)
     notes = [*found.notes]
     simulators = all(setup.problem.model.log_likelihood is None for setup in setups.values())

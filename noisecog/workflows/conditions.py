@@ -12,7 +12,13 @@ from noisecog.core import noise
 from noisecog.core.errors import InputError, unknown
 from noisecog.core.trials import Rows
 from noisecog.workflows import design as designs
-from noisecog.workflows.candidates import Candidate, check_common, describe, split_list
+from noisecog.workflows.candidates import (
+    Candidate,
+    check_common,
+    common_start,
+    describe,
+    split_list,
+)
 from noisecog.workflows.choices import Choices, Setup, declared_names
 from noisecog.workflows.comparison import check_comparable
 from noisecog.workflows.design import Design
@@ -136,6 +142,7 @@ class Study:
         common, simulated, fitted = layers.values()
         self._check_models(common)
         if self.has_rivals:
+            common = common_start([x.model for x in self.models], self.preset) | common
             simulated = self._concerning(made, simulated, self.models)
             fitted = self._concerning(fit, fitted, self.fit_models)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
+from noisecog.core.model import Model
 from noisecog.data.files import Data
 from noisecog.data.layout import Layout, lay_out
 from noisecog.data.reading import Reading
@@ -33,6 +34,11 @@ class Dataset:
     troubles: np.ndarray
     notes: tuple[str, ...]
 
+    def has_responses(self, model: Model) -> np.ndarray:
+        """Who has any that can be used."""
+        answered = self.table.frame[[column.name for column in model.responses]].notna().any(axis=1)
+        return (np.bincount(self.layout.owners, answered) > 0) & (self.troubles == "")
+
     def resolve(self, choices: Choices) -> Setup:
         """A model's settings for these data."""
         try:
@@ -51,6 +57,10 @@ def read(
     declared = {c.name: c for model in models for c in (*model.inputs, *model.responses)}
     if by in ("participant", "trial", *declared):
         raise InputError(f"--by takes a column of sessions or conditions, not {by}.")
+    if by in ("status", "n_trials", *(name for model in models for name in model.unit_of)):
+        raise InputError(
+            f"--by {by}: the results need that name. Write --by condition --column condition={by}."
+        )
     learns = any(model.predict for model in models)
     if reading.timing and not learns:
         raise InputError("--timing is for learners, whose responses predict outcomes.")

@@ -76,7 +76,7 @@ def prepare(
         if not setup.problem.free:
             raise InputError("Every parameter is held fixed, so --group has nothing to explain.")
         regressors = covariates.gather(questions.group, table, layout, people, reading)
-        regressors.design(np.flatnonzero(regressors.missing() == ""))
+        regressors.design(np.flatnonzero((regressors.missing() == "") & found.has_responses(model)))
 
     signals = [column.name for column in model.signals if model.log_likelihood]
     taken = [*table.frame, *signals]

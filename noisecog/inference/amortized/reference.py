@@ -97,6 +97,12 @@ class Reference(NamedTuple):
 
 @compiled
 def _nearest(shared: tuple[Array, Array], own: Array) -> tuple[Any, Array]:
-    closeness, rows = jax.lax.top_k(2 * own @ shared[0].T - shared[1], ACCEPTED)
-    squares = (own**2).sum(1) - closeness[:, :_NEAREST].mean(1)
-    return rows, jnp.log(jnp.maximum(squares, 1e-6))
+    """The nearest in each of `ACCEPTED` lots, which is far quicker than a sort."""
+    lot = len(shared[0]) // ACCEPTED
+    points, lengths = (x[: lot * ACCEPTED] for x in shared)
+    closeness = (2 * own @ points.T - lengths).reshape(len(own), ACCEPTED, lot)
+    best = closeness.max(-1)
+    places = jnp.where(closeness == best[..., None], np.arange(lot), 0).max(-1)
+    best, lots = jax.lax.top_k(best, ACCEPTED)
+    squares = (own**2).sum(1) - best[:, :_NEAREST].mean(1)
+    return lots * lot + jnp.take_along_axis(places, lots, 1), jnp.log(jnp.maximum(squares, 1e-6))

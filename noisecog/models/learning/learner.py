@@ -68,6 +68,10 @@ def learner(
                 own |= {p.name: jnp.take(own[p.name], block, mode="clip") for p in parameters}
             keys = [jax.random.fold_in(key, block)] if is_random else []
             found = track(*keys, own, outcomes, settings)
+            for name in {c.name for c in (_PREDICTION, *signals)} - found.keys():
+                raise InputError(
+                    f"{declarations['name']}: track does not return the signal {name!r}."
+                )
             return found | {"prediction": wrap(found["prediction"], settings.get("period"))}
 
         return jax.vmap(one_block)(jnp.arange(len(trials["outcome"])), trials["outcome"])

@@ -154,6 +154,11 @@ def _drift(key: Array, settings: Settings) -> dict[str, Array]:
     return {"stimulus": settings["drift_sd"] * steps.cumsum(-1) + 0.0}
 
 
+def _start_prior(centre: np.ndarray, spread: float) -> dist.Distribution:
+    """People's first responses are often far from their later ones."""
+    return dist.StudentT(3.0, centre, 1.5 * spread)
+
+
 TASK = Task(
     "repeated estimates",
     settings=(
@@ -171,8 +176,8 @@ TASK = Task(
 _START = Parameter(
     "start",
     "Where all chains begin",
-    prior=lambda settings: dist.Normal(*settings["target"].landmarks),
-    prior_text="Normal(the target's centre, its spread)",
+    prior=lambda settings: _start_prior(*settings["target"].landmarks),
+    prior_text="Student-t(3) around the target's centre, 1.5 times as wide",
     allowed=Number(),
     unit=Unit.POSITION,
     default=FromData("the target's centre on the first trial", lambda rows, settings: None),

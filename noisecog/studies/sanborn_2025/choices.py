@@ -16,6 +16,11 @@ _LOW_BOUNDARY, _TROUGH = 25.5, 2.0
 
 
 def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
+    return effects(table, "people")
+
+
+def effects(table: pd.DataFrame, who: str) -> tuple[list[Finding], Figure]:
+    """The three effects in the task of Spicer et al. (2022)."""
     table = table.assign(
         is_high=table["dots"] > 50,
         is_far=(table["dots"] > 50) != (table["boundary"] > 50),
@@ -30,32 +35,37 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     near_count, far_count = in_trough.groupby(few["is_far"]).sum()
     shares = in_trough.groupby([few["participant"], few["is_far"]]).mean().unstack()
     many = far[far["is_high"]]
-    wrong, right = many.groupby("correct")["choice_rt_s"].median()
-    times = many.groupby(["participant", "correct"])["choice_rt_s"].median().unstack()
+    wrong, right = many.groupby("correct")["choice_rt_s"].median().reindex([0, 1])
+    times = (
+        many.groupby(["participant", "correct"])["choice_rt_s"]
+        .median()
+        .unstack()
+        .reindex(columns=[0, 1])
+    )
 
     figure, (panel,) = panels(1, columns=1, height=2.6)
     for is_far, colour, label in ((False, BLUE, "boundary at 25.5"), (True, ORANGE, "at 75.5")):
         estimates = few["estimate"][few["is_far"] == is_far]
         panel.hist(estimates, 22, range=(5.5, 49.5), histtype="step", color=colour, label=label)
     panel.axvline(_LOW_BOUNDARY, color=GREY, linewidth=0.8)
-    panel.set(title="Estimates of 21 to 30 dots, after a choice", xlabel="estimate")
+    panel.set(title=f"Estimates of 21 to 30 dots after a choice: {who}", xlabel="estimate")
     panel.legend()
     return [
         Finding(
-            "Anchoring, people",
+            f"Anchoring, {who}",
             "A far boundary draws estimates towards it",
             f"error {up} for 21–30 dots, and {down} for 71–80",
             Mean(up.value - down.value, np.hypot(up.error, down.error)).above()
             and up.value > 0 > down.value,
         ),
         Finding(
-            "Repulsion, people",
+            f"Repulsion, {who}",
             "A near boundary leaves a trough in the estimates",
             f"{near_count} estimates from 25.5 to 27.5, against {far_count} with a far boundary",
             Mean.of(shares[True] - shares[False]).above(),
         ),
         Finding(
-            "Slow errors, people",
+            f"Slow errors, {who}",
             "Errors take longer than correct choices",
             f"median {wrong:.2f} s against {right:.2f} s, for 71–80 dots and a far boundary",
             Mean.of(np.log(times[0] / times[1])).above(),
@@ -150,15 +160,16 @@ def _speed_and_confidence(seed: int, _: object) -> tuple[list[Finding], None]:
     return [*findings, over_precision], None
 
 
+DATA = DataFile(
+    "sampling/spicer2022_e1.csv",
+    ("participant", "boundary", "dots", "correct", "choice_rt_s", "estimate"),
+    "Spicer, Zhu, Chater & Sanborn (2022)",
+)
 PARTS = (
     Part(
         "People's choices and estimates of dots",
         _people,
-        DataFile(
-            "sampling/spicer2022_e1.csv",
-            ("participant", "boundary", "dots", "correct", "choice_rt_s", "estimate"),
-            "Spicer, Zhu, Chater & Sanborn (2022)",
-        ),
+        DATA,
     ),
     Part("Estimates of the Autocorrelated Bayesian Sampler", _anchors),
     Part("Its speed, accuracy and confidence", _speed_and_confidence),

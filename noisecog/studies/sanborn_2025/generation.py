@@ -23,15 +23,19 @@ _TEMPERED = {
 _HAMILTONIAN = {"leapfrog_steps": "integers(1, 100)"}
 
 
-def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], None]:
+def in_one_unit(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the sequences that mix inches and centimetres."""
     # A height that was said in inches is far below its value in centimetres.
     in_inches = (table["height_cm"] > 2 * table["value"]).where(table["value"].notna())
-    in_one_unit = (
+    return table[
         in_inches.groupby([table["participant"], table["block"]]).transform("nunique") == 1
-    )
+    ]
+
+
+def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], None]:
     columns = {"response": "value", "trial": "index"}
     options = {"log": False, "rounded": True, "shuffles": 200, "seed": seed}
-    found = diagnose(table[in_one_unit], Reading(columns, ("none",)), **options).series  # type: ignore[arg-type]
+    found = diagnose(in_one_unit(table), Reading(columns, ("none",)), **options).series  # type: ignore[arg-type]
     findings = []
     for name, (title, sign) in _CLAIMS.items():
         own, shuffled = found[name], found[f"{name}_shuffled"]
@@ -73,15 +77,16 @@ def _models(seed: int, _: object) -> tuple[list[Finding], None]:
     ], None
 
 
+DATA = DataFile(
+    "sampling/castillo2024_e1.csv",
+    ("participant", "block", "index", "value", "height_cm"),
+    "Castillo, León-Villagrá, Chater & Sanborn (2024)",
+)
 PARTS = (
     Part(
         "People's random heights (sequences in one unit)",
         _people,
-        DataFile(
-            "sampling/castillo2024_e1.csv",
-            ("participant", "block", "index", "value", "height_cm"),
-            "Castillo, León-Villagrá, Chater & Sanborn (2024)",
-        ),
+        DATA,
     ),
     Part("Samplers' random heights", _models),
 )

@@ -126,15 +126,16 @@ def _moving_target(seed: int, _: object) -> tuple[list[Finding], None]:
     ], None
 
 
+DATA = DataFile(
+    "sampling/zhu2022_time.csv",
+    ("participant", "index", "interval_s"),
+    "Zhu, León-Villagrá, Chater & Sanborn (2022)",
+)
 PARTS = (
     Part(
         "People's time estimates (log intervals, series of 512 or more)",
         _people,
-        DataFile(
-            "sampling/zhu2022_time.csv",
-            ("participant", "index", "interval_s"),
-            "Zhu, León-Villagrá, Chater & Sanborn (2022)",
-        ),
+        DATA,
     ),
     Part("Samplers on a normal target of SD 5, with steps of SD 1", _models),
     Part("The same target, drifting by SD 1 a trial", _moving_target),

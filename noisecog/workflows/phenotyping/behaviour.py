@@ -14,7 +14,9 @@ from noisecog.workflows.choices import Setup
 from noisecog.workflows.dataset import CONDITIONS, Dataset
 
 BLIND = ("volatility-blind", "stochasticity-blind")
-_LEVELS = {"low": 0.0, "high": 1.0}
+_LEVELS = dict.fromkeys(("low", "small", "stable"), 0.0) | dict.fromkeys(
+    ("high", "large", "volatile"), 1.0
+)
 
 
 def learning_rates(found: Dataset, setup: Setup) -> pd.DataFrame:
@@ -67,7 +69,8 @@ def phenotypes(rates: pd.DataFrame, keys: list[str]) -> pd.DataFrame | None:
     effects = {}
     for name in CONDITIONS:
         level = _as_levels(rates.get(name, pd.Series(np.nan, rates.index)))
-        middle, rate = (level.min() + level.max()) / 2, rates["learning_rate"]
+        own, rate = level.groupby(people), rates["learning_rate"]
+        middle = (own.transform("min") + own.transform("max")) / 2
         high, low = (rate.where(x).groupby(people).mean() for x in (level > middle, level < middle))
         effects[f"{name.removeprefix('true_')}_effect"] = high - low
     table = pd.DataFrame(effects)

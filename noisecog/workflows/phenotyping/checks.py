@@ -31,7 +31,9 @@ def replicate(
 
     Those are the person's own value, and the mean and variance over replicas from the posterior.
     """
-    points = sample.reshape(len(sample), REPLICAS, -1, sample.shape[-1])
+    points = sample.reshape(
+        len(sample), REPLICAS, 2 * sample.shape[2] // REPLICAS, sample.shape[-1]
+    )
     points = points[:, :, points.shape[2] // 2]
     footprint = REPLICAS * problem.footprint(trials)
     items, size = (keys, points, trials, prediction), chunk_size(footprint, 4 * lanes(footprint))

@@ -1,5 +1,6 @@
 """From a formula and people's covariates to the design of a regression."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,9 @@ class Covariates:
             if values[name].dtype == "category":
                 values[name] = values[name].cat.remove_unused_categories()
             if values[name].nunique() == 1:
-                raise self._error(f"{name} is {values[name][0]} for everyone, so it has no effect.")
+                raise self._error(
+                    f"{name} is {values[name][0]} for everyone with usable data and covariates."
+                )
             if values[name].dtype.kind not in "if" and values[name].nunique() > MOST_TERMS:
                 raise self._error(f"{name} has {values[name].nunique():,} different labels.")
         try:
@@ -106,12 +109,19 @@ def gather(
         extra = _read_people(people, reading)
         rows, notes = _match(extra, layout)
     offered = [x for x in extra.frame if x not in extra.absent] if extra else []
+    # formulaic does not list what stands inside scale() and its like, or names with dots.
+    written = {
+        x.strip("`")
+        for x in re.findall(r"`[^`]+`|(?<![\w.])[^\W\d][\w.]*(?![\w.]*\s*[(=][^=])", formula + " ")
+    }
+    used = [x for x in dict.fromkeys([*offered, *table.frame]) if x in written]
+    names = sorted({*used, *(x for x in names if not any(y.startswith(f"{x}.") for y in used))})
     values = {}
     for name in names:
         if extra and name in offered and name != layout.by:
-            values[name] = _clean(extra, name, reading).take(rows).reset_index(drop=True)
+            values[name] = _clean(extra, name, reading, formula).take(rows).reset_index(drop=True)
         elif name in table.frame:
-            values[name] = _one_each(table, name, layout, reading)
+            values[name] = _one_each(table, name, layout, _clean(table, name, reading, formula))
         else:
             raise unknown("covariate", name, dict.fromkeys([*offered, *table.frame]))
     frame = pd.DataFrame(values, index=range(len(layout.participants)))
@@ -155,17 +165,19 @@ def _some(names: pd.Series) -> str:
     return f"{len(names):,} participant{'s' * (len(names) > 1)} ({shown})"
 
 
-def _clean(table: Table, name: str, reading: Reading) -> pd.Series:
+def _clean(table: Table, name: str, reading: Reading, formula: str) -> pd.Series:
     """Without codes for missing values, except 0 and 1, which code groups."""
     codes = [code for code in reading.codes(name) if code not in ("0", "1", "none")]
-    column = _typed(table, name, cells.without_codes(table.frame[name], codes))
+    column = _typed(
+        table, name, cells.without_codes(table.frame[name], codes), f"C({name}" in formula
+    )
     if column.dtype.kind == "f" and "none" not in reading.codes(name):
         owners = pd.factorize(table.frame["participant"])[0]
-        refuse_code(name, column.to_numpy(), table.at, owners)
+        refuse_code(name, column.to_numpy(), table.at, owners, once=True)
     return column
 
 
-def _typed(table: Table, name: str, column: pd.Series) -> pd.Series:
+def _typed(table: Table, name: str, column: pd.Series, are_labels: bool) -> pd.Series:
     """Numbers, or labels that are neither mistyped numbers nor one label spelt two ways."""
     if column.dtype.kind in "biuf":
         return column.astype(float)
@@ -175,8 +187,14 @@ def _typed(table: Table, name: str, column: pd.Series) -> pd.Series:
     text = text.mask(text.str.lower().isin({*cells.MISSING} - {"none"}))
     is_word = text.notna() & pd.to_numeric(text.str.replace(",", "."), errors="coerce").isna()
     if not is_word.any():
+        for row in np.flatnonzero(text.str.fullmatch(cells.THOUSANDS)):
+            raise InputError(f"{table.at(row)}: {name} {text[row]!r} {cells.AMBIGUOUS}.")
         return pd.to_numeric(text.str.replace(",", "."))
-    if text[is_word].nunique() < text[~is_word].nunique() and is_word.sum() < text.count() / 2:
+    if (
+        not are_labels
+        and text[is_word].nunique() < text[~is_word].nunique()
+        and is_word.sum() < text.count() / 2
+    ):
         row = int(is_word.argmax())
         raise InputError(
             f"{table.at(row)}: {name} {text[row]!r} is not a number, as the others are."
@@ -187,9 +205,8 @@ def _typed(table: Table, name: str, column: pd.Series) -> pd.Series:
     return text
 
 
-def _one_each(table: Table, name: str, layout: Layout, reading: Reading) -> pd.Series:
+def _one_each(table: Table, name: str, layout: Layout, column: pd.Series) -> pd.Series:
     """A value may stand on any of a person's rows, and the others be empty."""
-    column = _clean(table, name, reading)
     by_owner = column.groupby(layout.owners)
     differs = column.notna() & (column != by_owner.transform("first"))
     if differs.any():

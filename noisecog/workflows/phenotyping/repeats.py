@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from noisecog.data.files import natural
 from noisecog.inference.summary import INTERVAL
 from noisecog.statistics.recovery import mean, rank, spearman
 
@@ -57,9 +58,13 @@ def _pairs(
     for name in names:
         column = f"{name}_alone" if f"{name}_alone" in people else name
         wide = people.pivot(index="participant", columns=by, values=column)
-        for first, second in itertools.combinations(wide, 2):
+        for first, second in itertools.combinations(sorted(wide, key=_in_order), 2):
             if len(pairs := wide[[first, second]].dropna().to_numpy()):
                 yield name, first, second, pairs
+
+
+def _in_order(label: Any) -> Any:
+    return natural(label) if isinstance(label, str) else label
 
 
 def _agree(pairs: np.ndarray, of_halves: bool = False) -> dict[str, Any]:
