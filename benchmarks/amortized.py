@@ -19,8 +19,8 @@ from noisecog.data.reading import Reading
 from noisecog.inference.amortized import simulations
 from noisecog.inference.amortized.estimator import Estimator, Simulated
 from noisecog.workflows import dataset
-from noisecog.workflows.by_simulation import Recipe
 from noisecog.workflows.choices import choose
+from noisecog.workflows.recipes import Recipe
 
 TARGET, FRESH = "normal(0, 5)", simulations.HELD_OUT
 

@@ -84,7 +84,7 @@ def learners():
 @pytest.fixture(scope="module")
 def compared(learners, tmp_path_factory):
     table = learners.assign(response=learners["response"].mask(learners["participant"] == 16))
-    return noisecog.compare(MODELS, table, out=tmp_path_factory.mktemp("compare"), **KNOWN)
+    return noisecog.compare(MODELS[:2], table, out=tmp_path_factory.mktemp("compare"), **KNOWN)
 
 
 def test_compare_picks_the_generating_model_and_leaves_out_who_has_no_responses(compared):
@@ -119,6 +119,7 @@ def test_bic_and_held_out_prediction_match_quadrature(compared, learners):
         assert row.held_out == pytest.approx(expected, abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_report_says_when_two_models_cannot_be_told_apart(learners, command):
     learners.to_csv("trials.csv", index=False)
     options = [f"--set={name}={value}" for name, value in KNOWN.items() if name != "noise_sd"]

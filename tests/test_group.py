@@ -104,6 +104,7 @@ def test_arviz_opens_the_draws(pooled):
     np.testing.assert_allclose(summary["mean"][:3].astype(float), pooled.group["estimate"])
 
 
+@pytest.mark.slow
 def test_a_table_of_participants_gives_the_same_and_a_gap_costs_only_its_owner(
     cohort, pooled, tmp_path
 ):

@@ -52,6 +52,7 @@ def test_parameters_that_break_the_hgf_have_no_likelihood_and_spoil_nobody_else(
     np.testing.assert_array_equal(np.isnan(broken["prediction"][0, 0]), np.isnan(expected))
 
 
+@pytest.mark.slow
 def test_a_rate_belongs_to_its_block_even_for_someone_who_lacks_an_earlier_one():
     rates = [0.1, 0.9, 0.5, 0.3]
     table = noisecog.simulate("delta-rule", 16, per_block=True, learning_rate=rates, noise_sd=0.5)

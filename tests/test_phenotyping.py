@@ -67,6 +67,7 @@ def test_response_times_give_back_the_effects_that_were_put_in(fitted):
     )
 
 
+@pytest.mark.slow
 def test_checks_pass_for_the_true_model_and_catch_heavy_tails_and_memory(fitted):
     assert fitted.checks["z"].abs().max() < 3
     table = noisecog.simulate("delta-rule", 16, noise_df=3, noise_autocorrelation=0.5)
@@ -99,6 +100,7 @@ def test_reliability_matches_the_analysis_of_variance():
     )
 
 
+@pytest.mark.slow
 def test_sessions_get_their_own_parameters_a_paired_difference_and_reliabilities(tmp_path):
     rates = np.repeat(np.linspace(0.1, 0.7, 8), 2) + np.tile([0, 0.2], 8)
     table = noisecog.simulate("delta-rule", 16, learning_rate=rates, noise_sd=2, **KNOWN)

@@ -123,12 +123,34 @@ def test_an_estimator_is_stored_without_pickle_and_reused_only_for_the_same(
             {},
             "most trials was 208",
         ),
-        ("ar1", series.assign(stimulus=series["trial"]), {}, "sequence of inputs was"),
+        ("ar1", series.assign(stimulus=series["trial"]), {}, "people's own inputs was"),
         ("ar1", series, {"estimator": tmp_path}, "cannot be read as an estimator"),
         ("ar1", series, {"group": "~ 1"}, "need a likelihood"),
     ):
         with pytest.raises(InputError, match=message):
             noisecog.fit(model, table, **{"estimator": trained} | AR1 | options)
+
+
+@pytest.mark.slow
+def test_a_known_target_may_be_discrete_and_data_in_other_units_are_unlike_it():
+    options = {"target": "poisson(30)", "simulations": 10_000}
+    table = noisecog.simulate("mh", 32, trials=100, step_sd=5, **options)
+    table["response"] *= table["participant"].map({1: 10, 2: 0}).fillna(1)
+    found = noisecog.fit("mh", table, **options).participants
+    assert [x.split()[-1] for x in found["status"]] == ["produces", "change"] + ["ok"] * 30
+    assert coverage(found[2:], 5, "step_sd") > 0.75
+
+
+@pytest.mark.slow
+def test_rivals_with_different_known_targets_are_judged_in_one_frame():
+    table = noisecog.simulate("iid", 10, trials=100, target="normal(176, 12)")
+    models = [
+        "iid:target=normal(176, 12)",
+        "iid:target=normal(185, 12)",
+        "iid:target=normal(176, 24)",
+    ]
+    found = noisecog.compare(models, table, simulations=5000).participants
+    assert set(found["best_model"]) == {models[0]}
 
 
 def test_padding_changes_no_summary():
@@ -174,12 +196,12 @@ def test_any_simulator_is_fitted_by_plain_summaries_close_to_its_exact_posterior
 
 
 @pytest.mark.slow
-def test_mc3s_step_is_recovered_and_every_continuous_interval_is_calibrated():
+def test_mc3s_step_is_recovered_and_every_interval_is_calibrated():
     result = noisecog.recover("mc3", 2000, target="normal(0, 5)", simulations=40_000)
     summary = result.summary.set_index("parameter")
     print(summary[["spearman", "coverage", "calibration_gap"]])
     assert summary["spearman"]["step_sd"] >= 0.8
-    assert summary["coverage"].drop(["chains", "swaps"]).between(0.86, 0.94).all()
+    assert summary["coverage"].between(0.86, 0.94).all()
     assert summary["calibration_gap"][["chains", "swaps"]].max() < 0.06
 
 

@@ -15,10 +15,10 @@ from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows import dataset, fitting
-from noisecog.workflows.by_simulation import Stored
 from noisecog.workflows.choices import choose
 from noisecog.workflows.folders import check_destination
 from noisecog.workflows.phenotyping import behaviour
+from noisecog.workflows.recipes import Stored
 from noisecog.workflows.results import FitResult
 
 

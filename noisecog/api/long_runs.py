@@ -14,7 +14,7 @@ from noisecog.core.model import Model
 from noisecog.data.writing import Out, as_path
 from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
 from noisecog.models import MODELS, AnyModel, get_model
-from noisecog.workflows import comparison, fit_summary, folders, recovery_summary
+from noisecog.workflows import comparison_summary, fit_summary, folders, recovery_summary
 from noisecog.workflows.jobs import Job, in_memory, work
 from noisecog.workflows.pieces import Pieces, begin_or_resume, collect, discard, unfinished_folders
 from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
@@ -23,7 +23,7 @@ from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
 _ENDINGS: dict[str, tuple[Callable[[Pieces], Result], str]] = {
     "fit": (fit_summary.finish, "noisecog.report.fit_report"),
     "recover": (recovery_summary.finish, "noisecog.report.recovery_report"),
-    "compare": (comparison.finish, "noisecog.report.comparison_report"),
+    "compare": (comparison_summary.finish, "noisecog.report.comparison_report"),
 }
 
 

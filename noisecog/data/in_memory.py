@@ -30,7 +30,7 @@ def from_arrays(arrays: Mapping[str, Any], wanted: Collection[str], name: str) -
     with reading_as(name, "arrays"):
         columns = {
             str(key): np.atleast_1d(
-                x.astype(float).filled(np.nan) if np.ma.isMaskedArray(x) else np.asarray(x)
+                np.ma.filled(x.astype(float), np.nan) if np.ma.isMaskedArray(x) else np.asarray(x)
             )
             for key, x in arrays.items()
         }

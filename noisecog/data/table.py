@@ -93,7 +93,7 @@ def read_table(
     if "trial" in absent:
         by_block = pd.Series(files).groupby([frame[name] for name in (*people, "block")])
         frame["trial"] = by_block.cumcount() + 1
-        for row in np.flatnonzero(by_block.transform("first") != files) if len(names) > 1 else ():
+        for row in frame.index[by_block.transform("first") != files] if len(names) > 1 else ():
             raise InputError(
                 f"{at(row)}: an earlier file or sheet has this participant and block too. With no "
                 "trial column, that could be a copy, a new block, or the rest of the block."
@@ -117,7 +117,7 @@ def read_table(
 def _logarithms(frame: pd.DataFrame, at: Callable[[int], str]) -> pd.Series:
     if "response" not in frame:
         raise InputError("--log takes logarithms of the column response, which this model lacks.")
-    for row in np.flatnonzero(frame["response"] <= 0):
+    for row in frame.index[frame["response"] <= 0]:
         raise InputError(f"{at(row)}: the response {frame['response'][row]:g} has no logarithm.")
     return np.log(frame["response"])
 

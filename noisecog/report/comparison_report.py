@@ -7,7 +7,7 @@ import pandas as pd
 from noisecog.report import comparison_figures
 from noisecog.report.drawing import MOST_MARKS, styled
 from noisecog.report.page import Files, Page
-from noisecog.workflows.comparison import TWINS
+from noisecog.workflows.comparison_summary import TWINS
 from noisecog.workflows.results import Comparison, RecoveryResult
 
 _SURE = 0.95

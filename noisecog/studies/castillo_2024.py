@@ -21,7 +21,7 @@ _ACCOUNTS = ("iid", "mh", "mc3", "hmc", "rec", "mchmc", "mcrec")
 
 
 def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
-    table = in_one_unit(table).rename(columns={"value": "response", "index": "trial"})
+    table = in_one_unit(table).assign(response=table["value"], trial=table["index"])
     # A person's two sequences have different targets, so each is fitted alone.
     names = table["participant"].astype("str") + "/" + table["block"].astype("str")
     result = compare(_ACCOUNTS, table[["trial", "response"]].assign(participant=names), seed)

@@ -14,8 +14,9 @@ from noisecog.models import get_model
 from noisecog.studies.sanborn_2025.choices import DATA, effects
 from noisecog.studies.study import SIMULATIONS, Finding, Part, Study, simulate
 from noisecog.workflows import dataset
-from noisecog.workflows.by_simulation import Recipe, SimulationFitter
+from noisecog.workflows.by_simulation import SimulationFitter
 from noisecog.workflows.choices import choose
+from noisecog.workflows.recipes import Recipe
 
 _FIXED = {"d_prime": 1, "adaptive_prior": "no", "swaps": "all"}
 _PRIORS = {  # In dots.

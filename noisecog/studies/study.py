@@ -14,7 +14,7 @@ from noisecog.data.reading import Reading
 from noisecog.data.table import KEYS
 from noisecog.models import get_model
 from noisecog.statistics.recovery import mean
-from noisecog.workflows import comparison, fit_summary, fitting, simulation
+from noisecog.workflows import comparison, comparison_summary, fit_summary, fitting, simulation
 from noisecog.workflows.choices import choose
 from noisecog.workflows.jobs import in_memory
 from noisecog.workflows.results import Comparison, FitResult
@@ -96,7 +96,7 @@ def compare(
     values |= {"simulations": SIMULATIONS}
     choices = {name: choose(get_model(name), values, seed=seed) for name in models}
     job = comparison.prepare(choices, table, Reading(missing=("none",), log=log), held_out=False)
-    return comparison.finish(in_memory(job))
+    return comparison_summary.finish(in_memory(job))
 
 
 def winners(result: Comparison) -> pd.Series:

@@ -17,7 +17,7 @@ _SHORTEST = 512
 
 
 def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], list[Figure]]:
-    table = table.rename(columns={"interval_s": "response", "index": "trial"})
+    table = table.assign(response=table["interval_s"], trial=table["index"])
     table = table[table.groupby("participant")["response"].transform("size") >= _SHORTEST]
     findings, figures = [], []
     for title, target in _TARGETS.items():

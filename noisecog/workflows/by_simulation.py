@@ -2,116 +2,40 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-import noisecog
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model
-from noisecog.core.summaries import SIMULATIONS
 from noisecog.core.trials import Params, Trials
-from noisecog.data.source import check_size, reading_as
-from noisecog.data.writing import as_path
-from noisecog.engine.compiler import float_type
+from noisecog.data.layout import Cohort
+from noisecog.engine.batch import take
 from noisecog.engine.keys import keys_for
 from noisecog.inference.amortized import estimator as estimators
 from noisecog.inference.amortized import simulations
-from noisecog.inference.amortized.classifier import Classifier
-from noisecog.inference.amortized.estimator import Estimator, Simulated
-from noisecog.inference.amortized.simulations import FEWEST_RESPONSES, HELD_OUT, Design
+from noisecog.inference.amortized.estimator import Estimator
+from noisecog.inference.amortized.simulations import FEWEST_RESPONSES, HELD_OUT
 from noisecog.workflows.choices import Setup
+from noisecog.workflows.dataset import Dataset
 from noisecog.workflows.estimation import Estimated, count_responses
-from noisecog.workflows.folders import ESTIMATOR
-from noisecog.workflows.results import FitResult
+from noisecog.workflows.jobs import Job, Stretch, Tables
+from noisecog.workflows.pieces import Plan
+from noisecog.workflows.recipes import Recipe, Stored, classifier, simulated, trained
 from noisecog.workflows.simulation import as_columns
 
-Stored = FitResult | str | os.PathLike[str]
 PIECE = 4096
 UNLIKE = "no estimate: unlike anything that the model produces"
 UNCALIBRATED = "the estimator failed its check of calibration"
 COVERAGE, LEAST_TYPICALITY, LEAST_SHRINKAGE = (0.86, 0.94), 0.002, 0.1
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What an estimator is trained for. Equal recipes share their simulations and training."""
-
-    model: Model
-    text: str
-    setup: Setup = field(compare=False)
-    design: Design = field(compare=False)
-
-    @classmethod
-    def of(cls, setup: Setup, batches: Sequence[Trials]) -> "Recipe":
-        """For people with these trials."""
-        model, record = setup.problem.model, setup.record()
-        design = simulations.design_for(model, batches)
-        simulations.check_size(setup.problem, design)
-        facts = {"model": model.name, "model checksum": model.checksum, "seed": record["seed"]}
-        facts |= {
-            "version": noisecog.__version__,
-            "precision": float_type().name,
-            **design.describe(),
-        }
-        facts |= record["settings"] | record["fixed"] | record["priors"]
-        return cls(model, json.dumps(facts, default=str), setup, design)
-
-    @property
-    def names(self) -> list[str]:
-        """Of the quantities that are estimated."""
-        return [kind.name for kind in simulations.quantities(self.setup.problem)]
-
-    def reuse(self, stored: Stored) -> bytes:
-        """An earlier fit's estimator, if it was trained for the same."""
-        name: Any = "the earlier fit"
-        with reading_as(name if isinstance(stored, FitResult) else stored, "an estimator"):
-            if isinstance(stored, FitResult):
-                content = stored.estimator or b""
-            else:
-                name = as_path(stored) / ESTIMATOR if as_path(stored).is_dir() else as_path(stored)
-                check_size(name, size=name.stat().st_size)
-                content = name.read_bytes()
-            theirs, ours = estimators.recipe_of(content), json.loads(self.text)
-            ignored = {"seed", SIMULATIONS.name}
-            if self.design.answered is None:  # It has learned every shorter series too.
-                ignored |= {x for x in ("most blocks", "most trials") if theirs[x] >= ours[x]}
-            changes = [
-                f"{key} was {theirs.get(key, 'not there')} and is now {ours.get(key, 'not there')}"
-                for key in theirs | ours
-                if key not in ignored and theirs.get(key) != ours.get(key)
-            ]
-            if changes:
-                raise InputError(f"{name}: trained for something else: {'; '.join(changes[:5])}.")
-            estimators.from_bytes(content)
-        return content
-
-
-@lru_cache(12)
-def _simulated(recipe: Recipe) -> Simulated:
-    return Simulated.of(recipe.setup.problem, recipe.design)
-
-
-@lru_cache(4)
-def _trained(recipe: Recipe) -> Estimator:
-    return Estimator.train(recipe.setup.problem, _simulated(recipe))
-
-
-@lru_cache(2)
-def _classifier(recipes: tuple[Recipe, ...]) -> Classifier:
-    summaries = [_simulated(recipe).measured.summaries for recipe in recipes]
-    return Classifier.train(summaries, np.asarray(recipes[0].setup.problem.key))
-
-
 def confusion(recipes: dict[str, Recipe]) -> pd.DataFrame:
     """How the classifier of these models, by label, does on their fresh simulations."""
-    shares = _classifier(tuple(recipes.values())).confusion
+    shares = classifier(tuple(recipes.values())).confusion
     table = pd.MultiIndex.from_product([list(recipes)] * 2, names=["simulated", "fitted"]).to_frame(
         index=False
     )
@@ -137,7 +61,7 @@ class SimulationFitter:
 
     @cached_property
     def estimator(self) -> Estimator:
-        return estimators.from_bytes(self.reused) if self.reused else _trained(self.recipe)
+        return estimators.from_bytes(self.reused) if self.reused else trained(self.recipe)
 
     def options(self) -> dict[str, str]:
         """What decides the numbers, beyond the user's choices."""
@@ -157,7 +81,11 @@ class SimulationFitter:
         table = pd.DataFrame(
             {"parameter": self.recipe.names, **self.estimator.calibration._asdict()}
         )
-        return table.assign(identified=table["shrinkage"] >= LEAST_SHRINKAGE)
+        # A landmark has a flat prior, and is learned only as a correction to a person's own frame.
+        table.loc[self.recipe.setup.problem.size :, ["spearman", "abc_spearman", "shrinkage"]] = (
+            np.nan
+        )
+        return table.assign(identified=~(table["shrinkage"] < LEAST_SHRINKAGE))
 
     def estimate(
         self, names: Any, trials: Trials, truth: Params, with_values: bool = True
@@ -166,12 +94,17 @@ class SimulationFitter:
         recipe, problem = self.recipe, self.recipe.setup.problem
         people, counts = simulations.measure(problem, trials), count_responses(problem, trials)
         with_values &= bool(recipe.names)
-        reference = self.estimator.reference if with_values else _simulated(recipe).reference
-        near, columns = reference.locate(people.summaries), {}
+        reference = self.estimator.reference if with_values else simulated(recipe).reference
+        near = reference.locate(people.summaries)
+        columns: dict[str, np.ndarray] = {}
+        responses = [trials[column.name] for column in problem.model.responses]
+        is_constant = ~np.any(
+            [np.fmax.reduce(x, (1, 2)) > np.fmin.reduce(x, (1, 2)) for x in responses], axis=0
+        )
         troubles = {
             "no usable responses": counts == 0,
             f"no estimate: fewer than {FEWEST_RESPONSES} responses": counts < FEWEST_RESPONSES,
-            "no estimate: the responses never change": ~(people.scale > 0),
+            "no estimate: the responses never change": ~(people.scale > 0) | is_constant,
         }
         is_usable = ~np.any(list(troubles.values()), axis=0)
         troubles[UNLIKE] = near.typicality < LEAST_TYPICALITY
@@ -184,7 +117,7 @@ class SimulationFitter:
         summaries = np.array(simulations.summary_names(problem, recipe.design))
         checks = {"typicality": near.typicality, "least_typical_in": summaries[near.oddest]}
         if self.rivals:
-            evidence = _classifier(self.rivals)(people.summaries)
+            evidence = classifier(self.rivals)(people.summaries)
             checks = {"log_evidence": evidence[:, self.rivals.index(recipe)].astype(float)} | checks
         checks = {name: pd.Series(x).where(is_usable).array for name, x in checks.items()}
         status = np.select(list(troubles.values()), list(troubles), "ok").astype(object)
@@ -200,16 +133,55 @@ class SimulationFitter:
         found = estimator.marginals(kinds, people, values, ties)
         by_rejection = estimators.from_frame(kinds, estimator.values[accepted].mean(1), people)
         parts = {"": found.mean, "_low": found.low, "_high": found.high, "_abc": by_rejection}
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for index, kind in enumerate(kinds):
             columns |= {
                 kind.name + x: setup.units.restore(y[:, index], kind.unit) for x, y in parts.items()
             }
             if kind.name in known:
                 columns[f"{kind.name}_rank"] = found.rank[:, index].astype(float)
-        shapes = {
-            p.name: (len(names), *setup.problem.shape(p)) for p in setup.problem.model.parameters
+        # In a person's own frame, a distance that is fixed in the target's units has no one value.
+        has_frame = len(kinds) > setup.problem.size
+        fixed = {
+            p.name: np.broadcast_to(value, (len(names), *setup.problem.shape(p)))
+            for p in setup.problem.model.parameters
+            if (value := setup.choices.fixed.get(p.name)) is not None
+            and not (has_frame and p.unit.power and np.any(value))
         }
-        return columns | as_columns(
-            {name: np.broadcast_to(x, shapes[name]) for name, x in setup.choices.fixed.items()}
-        )
+        return columns | as_columns(fixed)
+
+
+def fitter_for(setup: Setup, found: Dataset, stored: Stored | None) -> SimulationFitter:
+    """For these people, with a stored estimator if that was trained for the same."""
+    recipe = Recipe.of(setup, [setup.trials(cohort.trials) for cohort in found.layout.cohorts])
+    if not recipe.names:
+        raise InputError("Every parameter is held fixed, so there is nothing to fit.")
+    return SimulationFitter(recipe, reused=None if stored is None else recipe.reuse(stored))
+
+
+def job(run: dict[str, Any], fitter: SimulationFitter, found: Dataset, rows: pd.DataFrame) -> Job:
+    """`rows` are the trials as they will be written."""
+    layout, setup = found.layout, fitter.recipe.setup
+
+    def compute(cohort: Cohort, places: np.ndarray) -> Tables:
+        members, source_rows = cohort.members[places], cohort.source_rows[places]
+        trials, labels = setup.trials(take(cohort.trials, places)), layout.labels(members)
+        table = fitter.estimate(layout.identities[members], trials, {}).table({})
+        # The piece with the first participant also holds what everyone shares.
+        shared = {
+            "calibration": fitter.calibration(),
+            "estimator": fitter.as_table(members[0] == 0),
+        }
+        return {
+            "participants": pd.concat([labels, table.set_axis(labels.index)], axis=1),
+            "trials": rows.take(source_rows[source_rows >= 0]),
+            **{name: x.iloc[: len(x) * (members[0] == 0)] for name, x in shared.items()},
+        }
+
+    plan = Plan(
+        run,
+        len(layout.participants),
+        "participants",
+        ["participants", "trials", "calibration", "estimator"],
+    )
+    return Job(plan, [Stretch(len(x.members), PIECE, partial(compute, x)) for x in layout.cohorts])

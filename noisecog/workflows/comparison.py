@@ -1,25 +1,24 @@
-"""Comparing models: each participant's evidence for each, and what the cohort then says."""
+"""Comparing models: each participant's evidence for each."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
 
+from noisecog.core.declarations import FromData
 from noisecog.core.errors import InputError
 from noisecog.core.trials import Trials
 from noisecog.data.files import Data
 from noisecog.data.layout import Cohort
 from noisecog.data.reading import Reading
 from noisecog.engine.batch import take
-from noisecog.inference import bank, selection
-from noisecog.inference.fitter import Fitter, Status
-from noisecog.inference.summary import INTERVAL
+from noisecog.inference import bank
+from noisecog.inference.fitter import Fitter
 from noisecog.inference.target import make_target
 from noisecog.workflows import by_simulation, dataset
-from noisecog.workflows.by_simulation import Recipe, SimulationFitter
+from noisecog.workflows.by_simulation import SimulationFitter
 from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.estimation import (
     Estimated,
@@ -28,14 +27,12 @@ from noisecog.workflows.estimation import (
     piece_size,
     with_responses,
 )
-from noisecog.workflows.jobs import Job, Stretch
-from noisecog.workflows.pieces import Pieces, Plan
-from noisecog.workflows.results import Comparison, describe_run
+from noisecog.workflows.jobs import Job, Stretch, Tables
+from noisecog.workflows.pieces import Plan
+from noisecog.workflows.recipes import Recipe
+from noisecog.workflows.results import describe_run
 
-TWINS = 0.25
-"""From this chance of mistaking one for the other, two models cannot be told apart."""
 _FOLDS = 4
-Tables = dict[str, pd.DataFrame]
 Weigh = Callable[[pd.Index, Trials], Estimated]
 
 
@@ -126,10 +123,9 @@ def check_comparable(setups: Mapping[str, Setup]) -> None:
         period = setup.settings.get("period")
         names = ", ".join(column.name for column in setup.problem.model.responses)
         if (model := setup.problem.model).log_likelihood is None:
-            kind = "plain summaries" if model.summaries is None else model.summaries.name
-            return (
-                f"{kind} of {names}, with the placement {setup.settings.get('placement', 'known')}"
-            )
+            kind = model.summaries.name if model.summaries else "plain summaries"
+            frame = [x.name for x in model.settings if isinstance(x.default, FromData)]
+            return f"{kind} of {names}" + "".join(f", with {x} {setup.settings[x]}" for x in frame)
         return names + f" on a circle of period {period}" * (period is not None)
 
     for (label, setup), (other_label, other) in itertools.pairwise(setups.items()):
@@ -138,59 +134,6 @@ def check_comparable(setups: Mapping[str, Setup]) -> None:
                 f"{label} explains {scored(setup)}, but {other_label} explains {scored(other)}, "
                 "so their evidences cannot be compared."
             )
-
-
-def finish(pieces: Pieces) -> Comparison:
-    """Everyone with an evidence for every model takes part."""
-    run = pieces.plan.run
-    labels = list(run["models"])
-    evidence = pieces.dataset("evidence").to_table().to_pandas().sort_index().reset_index(drop=True)
-
-    def by_model(column: str) -> np.ndarray:
-        return evidence[column].to_numpy().reshape(-1, len(labels))
-
-    counts, status = by_model("n_trials"), by_model("status")
-    # A model under which someone's responses are impossible has lost for that person.
-    log_evidence = np.where(status == Status.NO_LIKELIHOOD.value, -np.inf, by_model("log_evidence"))
-    usable = ~np.isnan(log_evidence).any(1) & np.isfinite(log_evidence).any(1)
-    usable &= (counts == counts[:, :1]).all(1) & (status != by_simulation.UNLIKE).any(1)
-    # That one model could not have made these data is no trouble, if another could.
-    status = np.where(usable[:, None] & (status == by_simulation.UNLIKE), "ok", status)
-    log_evidence = np.maximum(log_evidence[usable], -1e30)
-    found = selection.select(log_evidence)
-
-    people = evidence.loc[:: len(labels), ["participant"]].reset_index(drop=True)
-    best = pd.Series(labels, dtype="str").take(log_evidence.argmax(1))
-    people["best_model"] = best.set_axis(np.flatnonzero(usable))
-    people.loc[usable, "probability"] = special.softmax(log_evidence, axis=1).max(1)
-    people["status"] = [_status(labels, *row) for row in zip(status, usable, strict=True)]
-
-    low, high = (
-        stats.beta.ppf(x, found.counts, found.counts.sum() - found.counts) for x in INTERVAL
-    )
-    models = pd.DataFrame(
-        {
-            "model": labels,
-            "frequency": found.frequency,
-            "frequency_low": low,
-            "frequency_high": high,
-            "exceedance": found.exceedance,
-            "protected_exceedance": found.protected_exceedance,
-            "best_for": np.bincount(log_evidence.argmax(1), minlength=len(labels)),
-        }
-    )
-    for name in ("log_evidence", "bic", "held_out"):
-        if name in evidence:
-            values = by_model(name)[usable]
-            complete = values[np.isfinite(values).all(1)]
-            models[name] = complete.sum(0) if len(complete) else np.nan
-    if not usable.any():
-        models[models.columns[1:6]] = np.nan
-    run = run | {"omnibus_risk": float(found.omnibus_risk), "compared": int(usable.sum())}
-    pairs, confusion = _pairs(labels, log_evidence, found), None
-    if "confusion" in pieces.plan.tables:
-        confusion = pieces.dataset("confusion").to_table().to_pandas().reset_index(drop=True)
-    return Comparison(models, people, evidence, pairs, confusion, run=run)
 
 
 def _weigh(
@@ -219,25 +162,3 @@ def _weigh(
             status = np.where(shaky, "with a block held out: " + rest.status, status)
         columns["held_out"] = total
     return whole._replace(columns=columns, status=status)
-
-
-def _status(labels: Sequence[str], statuses: np.ndarray, usable: bool) -> str:
-    troubles = [
-        f"{x}: {status}" for x, status in zip(labels, statuses, strict=True) if status != "ok"
-    ]
-    if usable:
-        return "; ".join(troubles) or "ok"
-    cause = statuses[0] if len({*statuses}) == 1 else "; ".join(troubles)
-    return f"left out: {cause if troubles else 'the models score different trials'}"
-
-
-def _pairs(labels: list[str], log_evidence: np.ndarray, found: selection.Selection) -> pd.DataFrame:
-    """The more frequent of each pair comes first."""
-    pairs = itertools.combinations(np.argsort(-found.frequency, kind="stable"), 2)
-    rows = [
-        (labels[first], labels[second], *selection.contest(log_evidence, found, first, second))
-        for first, second in pairs
-        if len(log_evidence)
-    ]
-    table = pd.DataFrame(rows, columns=["model", "other", *selection.Contest._fields])
-    return table.assign(told_apart=table["confusion"] < TWINS)

@@ -12,6 +12,7 @@ from noisecog.engine.shards import Shard
 from noisecog.workflows.pieces import Pieces, Plan, overlap
 
 SO_FAR = "summary-so-far.csv"
+Tables = dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True)

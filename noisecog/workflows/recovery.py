@@ -18,7 +18,7 @@ from noisecog.inference.fitter import Fitter
 from noisecog.inference.target import make_target
 from noisecog.workflows import design as designs
 from noisecog.workflows import recovery_summary
-from noisecog.workflows.by_simulation import PIECE, Recipe, SimulationFitter
+from noisecog.workflows.by_simulation import PIECE, SimulationFitter
 from noisecog.workflows.choices import Setup
 from noisecog.workflows.conditions import Condition, Study
 from noisecog.workflows.design import Design
@@ -26,6 +26,7 @@ from noisecog.workflows.estimation import Estimated, estimate, piece_size
 from noisecog.workflows.jobs import Job, Stretch
 from noisecog.workflows.people import EarlierFit, read_people
 from noisecog.workflows.pieces import Plan
+from noisecog.workflows.recipes import Recipe
 from noisecog.workflows.results import describe_run
 from noisecog.workflows.simulation import as_columns, play
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow.compute
 import pyarrow.dataset
 
+from noisecog.inference.summary import INTERVAL
 from noisecog.statistics import recovery as statistics
 from noisecog.statistics.recovery import RANK_BINS, Measure, rank, spearman
 from noisecog.workflows import confusion
@@ -126,6 +127,9 @@ def _summary(agents: Agents) -> pd.DataFrame:
                 held = table[f"{name}_true"].between(table[f"{name}_low"], table[f"{name}_high"])
                 row["coverage"] = statistics.mean(held.to_numpy())
             ranks = table.get(f"{name}_rank", pd.Series(dtype=float)).dropna().to_numpy()
+            if ranks.size and not (table[[f"{name}_low", f"{name}_true"]] % 1).any(axis=None):
+                # A discrete interval includes its ends, where the truth counts only in part.
+                row["coverage"] = statistics.mean((ranks > INTERVAL[0]) & (ranks < INTERVAL[1]))
             row["calibration_gap"] = statistics.calibration_gap(ranks)
             words = (word for least, word in VERDICTS.items() if row["spearman"].value >= least)
             yield row | {"agents": len(table), "measured": next(words, "cannot say")}

@@ -139,7 +139,8 @@ def from_bytes(content: bytes) -> Estimator:
     blank: Any = 0
     density = Density([blank] * network.LAYERS, blank)
     shape = Estimator(
-        Reference(Scaling(blank, blank), *[blank] * 4), blank, density, Calibration(*[blank] * 4)
+        Reference(Scaling(*[blank] * 5), *[blank] * 4), blank, density, Calibration(*[blank] * 4)
     )
-    structure, arrays = jax.tree.structure(shape), np.load(io.BytesIO(content), allow_pickle=False)
-    return structure.unflatten([arrays[f"arr_{index}"] for index in range(structure.num_leaves)])
+    leaves, structure = jax.tree.flatten(shape)
+    arrays = np.load(io.BytesIO(content), allow_pickle=False)
+    return jax.tree.unflatten(structure, [arrays[f"arr_{index}"] for index in range(len(leaves))])

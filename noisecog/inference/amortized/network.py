@@ -65,13 +65,14 @@ def _trainer(loss: Loss, steps: int) -> Any:
             updates, moments = optimizer.update(jax.grad(cost)(state[0], rows), state[1], state[0])
             return (optax.apply_updates(state[0], updates), moments), None
 
-        def look(state: tuple[Network, Any], key: Array) -> tuple[Any, tuple[Array, Network]]:
+        def look(state: Any, key: Any) -> tuple[Any, Any]:
             rows = jax.random.randint(key, (steps, _BATCH), spare, len(data[0]))
             state, _ = jax.lax.scan(step, state, rows)
             return state, (cost(state[0], jnp.arange(spare)), state[0])
 
         start = network, optimizer.init(network)
-        _, (costs, networks) = jax.lax.scan(look, start, jax.random.split(key, _LOOKS))
+        looks: Any = jax.lax.scan(look, start, jax.random.split(key, _LOOKS))[1]
+        costs, networks = looks
         return [layer[jnp.nanargmin(costs)][None] for layer in networks]
 
     return compiled(program)

@@ -1,5 +1,6 @@
 """The simulations that lie nearest to a person: for rejection ABC, and to tell who is like none."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import jax
@@ -12,21 +13,40 @@ from noisecog.engine.compiler import compiled, float_type
 
 ACCEPTED = 100
 _NEAREST = 5
-_CLIP = 8.0  # In SDs.
+_CLIP, _MARGIN = 8.0, 1.0  # In SDs.
 
 
 class Scaling(NamedTuple):
-    """From summaries to scores with a mean of 0 and an SD of 1."""
+    """From summaries to scores around 0, with an SD near 1.
+
+    Attributes:
+        low: With `high`, the ends of what was simulated, a little widened.
+        is_sure: Whether a summary was always defined.
+    """
 
     centre: np.ndarray
     spread: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    is_sure: np.ndarray
 
     @classmethod
     def of(cls, summaries: np.ndarray) -> "Scaling":
-        known = np.ma.masked_invalid(summaries.astype(float))
-        spread = known.std(0).filled(0.0)
-        # A summary that is constant, or never defined, says nothing.
-        return cls(known.mean(0).filled(0.0), np.where(spread > 1e-6, spread, np.inf))
+        with warnings.catch_warnings(action="ignore"):  # A summary may never be defined.
+            low, lower, centre, upper, high = np.nanquantile(
+                summaries, [0, 0.1, 0.5, 0.9, 1], axis=0
+            )
+            spread = np.nanstd(summaries, axis=0, dtype=float)
+        spread = np.where(upper > lower, np.minimum(spread, upper - lower), spread)
+        # A summary that is constant says nothing.
+        spread = np.where(spread > 1e-6 * np.maximum(np.abs(centre), 1e-6), spread, np.inf)
+        ends = low - _MARGIN * spread, high + _MARGIN * spread
+        return cls(np.nan_to_num(centre), spread, *ends, ~np.isnan(summaries).any(0))
+
+    def are_beyond(self, summaries: np.ndarray) -> np.ndarray:
+        """Which are outside anything that was simulated, as clipped scores cannot show."""
+        is_lacking = np.isnan(summaries) & self.is_sure & np.isfinite(self.spread)
+        return (summaries < self.low) | (summaries > self.high) | is_lacking
 
     def __call__(self, summaries: np.ndarray) -> np.ndarray:
         scores = np.nan_to_num((summaries - self.centre) / self.spread)
@@ -83,7 +103,9 @@ class Reference(NamedTuple):
         further = len(self.usual) - np.searchsorted(
             self.usual, distances - np.polyval(self.trend, own[:, 0])
         )
-        gaps = np.abs(own - self.scores[accepted[:, :_NEAREST]].mean(1))
+        beyond = self.scaling.are_beyond(summaries)
+        further[beyond[:, 1:].any(1)] = 0
+        gaps = np.abs(own - self.scores[accepted[:, :_NEAREST]].mean(1)) + 2 * _CLIP * beyond
         return Neighbours(
             accepted, (further + 1) / (len(self.usual) + 1), gaps[:, 1:].argmax(1) + 1
         )

@@ -48,7 +48,11 @@ class Design(NamedTuple):
             take(self.inputs, np.s_[0, 0, 0]) if self.answered is None else self
         )
         checksum = hashlib.sha256(b"".join(np.asarray(x).tobytes() for x in arrays)).hexdigest()
-        return {"most blocks": blocks, "most trials": trials, "sequence of inputs": checksum[:16]}
+        return {
+            "most blocks": blocks,
+            "most trials": trials,
+            "the checksum of the people's own inputs": checksum[:8],
+        }
 
 
 class Quantity(NamedTuple):
@@ -142,7 +146,7 @@ def summaries_of(model: Model) -> Summaries:
     """The model's own or, failing those, plain statistics of each response."""
 
     def compute(trials: Trials, settings: Any) -> dict[str, Array]:
-        found = {}
+        found: dict[str, Array] = {}
         for name in (column.name for column in model.responses):
             x = trials[name]
             found |= masked.named_quantiles(name, x, (0.05, 0.25, 0.5, 0.75, 0.95))
@@ -173,7 +177,7 @@ def _measure(problem: Problem, trials: Trials) -> Measured:
     return vectorize(lambda own: _measure_one(problem, own), trials, trials["present"][0].size)
 
 
-def _any_lengths(key: Array, blocks: int, length: int) -> tuple[Array, Array]:
+def _any_lengths(key: Array, blocks: int, length: int) -> tuple[Any, Any]:
     """`present` and `answered`. Half of the agents have about the full length."""
     chance, place, gaps, share = jax.random.uniform(key, (4,))
     shortest = min(FEWEST_RESPONSES, length)

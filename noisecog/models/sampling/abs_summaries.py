@@ -34,7 +34,7 @@ def _compute(trials: Trials, settings: Settings) -> dict[str, Array]:
             f"{name} when {what}": mean(centred * (x - mean(x))) for what, x in contrasts.items()
         }
 
-    confidence = trials["confidence"]
+    confidence, pull = trials["confidence"], (trials["anchor"] - trials["stimulus"]) / scale
     return {
         "share of high choices": mean(choice),
         "errors": jnp.sqrt(1 - mean(correct)),
@@ -42,6 +42,10 @@ def _compute(trials: Trials, settings: Settings) -> dict[str, Array]:
         "errors after a change of class": jnp.sqrt(1 - mean(correct, ~same_class)),
         "repeated choices": mean(repeats),
         "choices by the last class": correlation(choice - is_high, earlier(is_high)),
+        "choices by the anchor": correlation(choice - is_high, pull),
+        "estimates by the anchor": masked.slope(
+            (trials["estimate"] - trials["stimulus"]) / scale, pull
+        ),
         "errors in runs": correlation(choice - is_high, earlier(choice - is_high)),
         **named_quantiles("rt", time, (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)),
         **effects("rt", time),

@@ -22,7 +22,7 @@ from noisecog.core.values import Number
 from noisecog.engine import counter
 from noisecog.models.sampling import declarations, series
 from noisecog.models.sampling.sampler import as_runs, from_runs, hold_last
-from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES
+from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES, check_precision
 from noisecog.models.sampling.targets import Target
 
 _POOL = 2**18
@@ -58,6 +58,7 @@ def _pool(target: Target) -> np.ndarray:
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
+    check_precision(rows)
     target = settings["target"]
     if target.shape or target.discrete or target.draw is None:
         raise InputError(f"This model needs a continuous target over one number, not {target}.")

@@ -31,7 +31,7 @@ from noisecog.models.sampling.sampler import (
     from_runs,
     hold_last,
 )
-from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES
+from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES, check_precision
 
 
 class _State(NamedTuple):
@@ -117,6 +117,7 @@ def _rates(
 
 
 def _check(sampler: Sampler, settings: Settings, fixed: Params, rows: Rows) -> None:
+    check_precision(rows)
     target, stimuli = settings["target"], np.nan_to_num(rows["stimulus"])
     centre, spread = target.landmarks
     starts = np.nan_to_num(np.append(fixed.get("start", 0), settings.get("chain_starts") or 0))
@@ -154,8 +155,14 @@ def _drift(key: Array, settings: Settings) -> dict[str, Array]:
     return {"stimulus": settings["drift_sd"] * steps.cumsum(-1) + 0.0}
 
 
-def _start_prior(centre: np.ndarray, spread: float) -> dist.Distribution:
-    """People's first responses are often far from their later ones."""
+def _start_prior(settings: Settings) -> dist.Distribution:
+    """People's first responses are often far from their later ones.
+
+    With a known target a heavy tail would explain data in the wrong units as a chain that is stuck.
+    """
+    centre, spread = settings["target"].landmarks
+    if settings["placement"] == "known":
+        return dist.Normal(centre, 1.5 * spread)
     return dist.StudentT(3.0, centre, 1.5 * spread)
 
 
@@ -176,8 +183,8 @@ TASK = Task(
 _START = Parameter(
     "start",
     "Where all chains begin",
-    prior=lambda settings: _start_prior(*settings["target"].landmarks),
-    prior_text="Student-t(3) around the target's centre, 1.5 times as wide",
+    prior=_start_prior,
+    prior_text="1.5 times as wide as the target: normal, or Student-t(3) if that is fitted",
     allowed=Number(),
     unit=Unit.POSITION,
     default=FromData("the target's centre on the first trial", lambda rows, settings: None),

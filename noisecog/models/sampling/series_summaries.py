@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array
 
 from noisecog.core.declarations import Column, FromData, Setting
+from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
 from noisecog.core.summaries import Summaries
 from noisecog.core.trials import Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import Choice
-from noisecog.models.sampling.sampler import hold_last
+from noisecog.engine.compiler import float_type
 from noisecog.statistics import masked
 from noisecog.statistics.masked import earlier, mean, named, named_quantiles
 
@@ -43,8 +44,21 @@ PLACEMENT = Setting(
 )
 
 
+def check_precision(rows: Rows) -> None:
+    """Refuse responses that lie so far from 0 that their changes would be rounded away."""
+    known = rows.get("response", np.zeros(0))
+    if (changes := np.abs(np.diff(known[~np.isnan(known)]))).any():
+        level, step = np.nanmedian(np.abs(known)), np.median(changes[changes > 0])
+        if np.finfo(float_type()).eps * level > _FINEST * step:
+            raise InputError(
+                f"At {level:g}, {float_type()} is too coarse for changes of {step:g}. Subtract a "
+                "constant from the responses, or set JAX_ENABLE_X64=1."
+            )
+
+
 def _stimulus(trials: Trials) -> Array:
-    return jnp.where(trials["present"], hold_last(trials["stimulus"].T).T, jnp.nan)
+    stimulus = jnp.where(jnp.isnan(trials["stimulus"]).all(), 0.0, trials["stimulus"])
+    return jnp.where(trials["present"], stimulus, jnp.nan)
 
 
 def _own_frame(errors: Array) -> tuple[Array, Array]:
@@ -83,11 +97,7 @@ def _compute(trials: Trials, settings: Settings) -> dict[str, Array]:
     found["block length"] = jnp.log(trials["present"].sum() / trials["present"].any(1).sum())
     found["share missing"] = jnp.sqrt(mean(1.0 * jnp.isnan(level), trials["present"]))
     if settings["placement"] == "known":
-        centre, spread = settings["target"].landmarks
-        found |= {
-            "centre": jnp.arcsinh(3 * (origin - centre) / spread),
-            "spread": jnp.log(scale / spread),
-        }
+        found |= {"centre": origin, "spread": jnp.log(scale)}
     return found
 
 
@@ -99,6 +109,7 @@ def _of_levels(level: Array) -> dict[str, Array]:
         **named("distance at lag", _LAGS, distances),
         "mean": jnp.arcsinh(mean(level)),
         "SD": jnp.log(masked.sd(level)),
+        "differences between blocks": jnp.sqrt(masked.sd(jnp.nanmean(soft, axis=1))),
         "first response": mean(soft[:, :1]),
         "autocorrelation": jnp.arctanh(0.9999 * masked.correlation(level, earlier(level))),
     }
@@ -149,18 +160,18 @@ def _log_uniform(key: Array, ends: tuple[float, float]) -> Array:
 
 
 def _vary(key: Array, trials: Trials, settings: Settings) -> Trials:
-    """A target of unknown spread follows the stimulus, so the stimulus takes any size."""
-    if settings["placement"] == "known":
-        return trials
+    """The stimulus starts at 0. Against a target of unknown spread, it may have any size."""
     stimulus = _stimulus(trials)
-    step = jnp.sqrt(mean((stimulus - earlier(stimulus)) ** 2)) * _log_uniform(key, _SPREADS)
-    moved = (stimulus - stimulus[0, 0]) / step * settings["target"].landmarks[1]
-    return {**trials, "stimulus": jnp.where(step > 0, moved, 0.0)}
+    moved = stimulus - jnp.take_along_axis(stimulus, jnp.isnan(stimulus).argmin(1)[:, None], 1)
+    if settings["placement"] == "fitted":
+        step = jnp.sqrt(mean((stimulus - earlier(stimulus)) ** 2)) * _log_uniform(key, _SPREADS)
+        moved *= jnp.where(step > 0, settings["target"].landmarks[1] / step, 0.0)
+    return trials if settings["target"].moves_itself else {**trials, "stimulus": moved}
 
 
 def _record(key: Array, trials: Trials, settings: Settings) -> Trials:
     if settings["target"].discrete:
-        return trials
+        return {**trials, "response": jnp.round(trials["response"])}
     size_key, other_key = jax.random.split(key)
     response, (chance, phase) = trials["response"], jax.random.uniform(other_key, (2,))
     grain = _log_uniform(size_key, _GRAINS) * 1.25 * _own_frame(response - _stimulus(trials))[1]

@@ -187,7 +187,7 @@ def _typed(table: Table, name: str, column: pd.Series, are_labels: bool) -> pd.S
     text = text.mask(text.str.lower().isin({*cells.MISSING} - {"none"}))
     is_word = text.notna() & pd.to_numeric(text.str.replace(",", "."), errors="coerce").isna()
     if not is_word.any():
-        for row in np.flatnonzero(text.str.fullmatch(cells.THOUSANDS)):
+        for row in text.index[text.str.fullmatch(cells.THOUSANDS)]:
             raise InputError(f"{table.at(row)}: {name} {text[row]!r} {cells.AMBIGUOUS}.")
         return pd.to_numeric(text.str.replace(",", "."))
     if (
