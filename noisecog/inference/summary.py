@@ -13,6 +13,7 @@ from noisecog.core.trials import Params, Trials
 from noisecog.engine.particles import effective_size
 from noisecog.inference import weights
 from noisecog.inference.target import Draw, Normal, Target
+from noisecog.statistics.weighted import quantiles
 
 INTERVAL = (0.05, 0.95)
 FEWEST_DRAWS = 200
@@ -86,7 +87,7 @@ def mean_and_interval(
 ) -> tuple[dict[str, Array], ...]:
     """On each parameter's own scale. The interval is that of the `widened` points."""
     constrain = jax.vmap(problem.constrain)
-    ends = constrain(weights.quantiles(widened, shares, INTERVAL))
+    ends = constrain(quantiles(widened, shares, INTERVAL))
     return (
         {name: jnp.tensordot(shares, x, 1) for name, x in constrain(points).items()},
         {name: x.min(0) for name, x in ends.items()},

@@ -60,25 +60,6 @@ def resample(log_weights: Array, count: int, offset: Array | float = 0.5) -> Arr
     return systematic(jnp.exp(log_weights), count, offset)
 
 
-def quantiles(values: Array, weights: Array, levels: tuple[float, ...]) -> Array:
-    """Weighted quantiles of each column, shaped (levels, columns). Takes normalised weights.
-
-    Bisection is several times faster here than a sort, on every device.
-    """
-    columns = values.T
-    shape = (len(levels), len(columns))
-
-    def halve(_: int, bracket: tuple[Array, Array]) -> tuple[Array, Array]:
-        low, high = bracket
-        middle = (low + high) / 2
-        mass = jnp.where(columns <= middle[..., None], weights, 0.0).sum(-1)
-        enough = mass >= jnp.array(levels)[:, None]
-        return jnp.where(enough, low, middle), jnp.where(enough, middle, high)
-
-    start = jnp.broadcast_to(columns.min(-1), shape), jnp.broadcast_to(columns.max(-1), shape)
-    return jax.lax.fori_loop(0, 24, halve, start)[1]
-
-
 def spread_best(points: Array, scores: Array, count: int, apart: float) -> Array:
     """Indices of the best point, the best that lies `apart` from it, and so on."""
     coordinates = points.T

@@ -5,7 +5,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.statistics.series import Series, quantiles
+from noisecog.statistics.weighted import quantiles
 
 
 def mean(values: Array, where: Array | bool = True) -> Array:
@@ -38,12 +38,6 @@ def correlation(first: Array, second: Array) -> Array:
     return mean(first * second) / jnp.sqrt(mean(first**2) * mean(second**2))
 
 
-def ordered(values: Array) -> Series:
-    """The known values, sorted."""
-    flat = jnp.where(jnp.isnan(values), jnp.inf, values).ravel()
-    return Series(jnp.sort(flat, stable=False), (~jnp.isnan(values)).sum())
-
-
 def named(name: str, levels: Any, values: Any) -> dict[str, Array]:
     """Such as `change at lag 2`."""
     return {f"{name} {level:g}": x for level, x in zip(levels, values, strict=True)}
@@ -51,4 +45,6 @@ def named(name: str, levels: Any, values: Any) -> dict[str, Array]:
 
 def named_quantiles(name: str, values: Array, levels: tuple[float, ...]) -> dict[str, Array]:
     """Such as `rt quantile 0.1`."""
-    return named(f"{name} quantile", levels, quantiles(ordered(values), levels))
+    known = ~jnp.isnan(values.ravel())
+    filled = jnp.where(known, values.ravel(), jnp.nanmax(values))[:, None]
+    return named(f"{name} quantile", levels, quantiles(filled, 1.0 * known, levels, bits=14)[:, 0])
