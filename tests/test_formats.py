@@ -235,6 +235,7 @@ def test_a_column_that_only_looks_like_a_role_can_be_denied():
     with pytest.raises(InputError, match=r"block=run\..*--column block=none"):
         read(table)
     assert set(read(table, columns={"block": "none"})["block"]) == {1}
+    assert_same(read(TABLE.assign(block_start=1234.5)))
 
 
 def test_a_loops_leftover_variable_does_not_hide_the_vector(tmp_path):

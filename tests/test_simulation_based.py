@@ -88,6 +88,12 @@ def test_estimates_follow_the_units_and_cope_with_rounding_gaps_and_short_series
         assert 0.85 <= coverage(found, value, name) <= 0.95, name
 
 
+def test_agents_can_copy_fitted_people(trained):
+    found = noisecog.recover("ar1", 400, agents_from=trained, trials=200)
+    assert found.agents["autocorrelation_true"].isin(trained.participants["autocorrelation"]).all()
+    assert found.summary["spearman"][0] > 0.95
+
+
 def test_someone_unlike_the_model_gets_a_status_and_no_estimate(series, trained):
     table, person = series[series["participant"] <= 5].copy(), series["participant"]
     table.loc[person == 1, "response"] = np.sin(np.arange(200) / 2)

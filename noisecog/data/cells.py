@@ -103,16 +103,20 @@ def labels(source: Source, cells: pd.Series) -> pd.Series:
     if source.is_text and (whole := plain_integers(cells)) is not None:
         return pd.Series(whole, copy=False)
     text = cells.astype("str")
-    if source.is_text and (whole := plain_integers(text.str.removesuffix(".0"))) is not None:
-        return pd.Series(whole, copy=False)
-    is_summary = text.str.lower().isin(_SUMMARIES) & ~text.duplicated(keep=False)
-    _refuse(source, cells, is_summary.to_numpy(), "marks a summary row, which is no trial")
+    counts = text.value_counts(sort=False)
+    names = counts.index.to_series()
+    if source.is_text and plain_integers(names.str.removesuffix(".0")) is not None:
+        return pd.Series(plain_integers(text.str.removesuffix(".0")))
+    if summaries := list(names[names.str.lower().isin(_SUMMARIES) & (counts == 1)]):
+        _refuse(
+            source, cells, text.isin(summaries).to_numpy(), "marks a summary row, which is no trial"
+        )
     return text
 
 
 def carried(source: Source, cells: pd.Series) -> pd.Series:
     """A column that no model reads: numbers where that loses nothing, and otherwise as it came."""
-    if not source.is_text:
+    if not source.is_text or cells.dtype.kind == "f":
         cells = cells.infer_objects() if cells.dtype == object else cells
         if isinstance(cells.dtype, pd.SparseDtype):
             cells = cells.sparse.to_dense()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
@@ -19,29 +20,37 @@ from noisecog.data.text import read_utf8
 
 _SEPARATORS = ",;\t| "
 _LONGEST_LINE = 100_000
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*([eE][+-]?\d+)?")
 
 
 def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
-    """Every cell as text. The header is the early line that names most of the `wanted` columns."""
+    """Cells as text. The header is the early line that names most of the `wanted` columns."""
     content = read_utf8(path)
-    above, separator, header = _find_header(content, wanted)
+    above, separator, header, first_rows = _find_header(content, wanted)
     check_size(path, columns=len(header))
     has_quotes = b'"' in content
     spaces = {" ", "\t", "\xa0"} - {separator}
     has_spaces = any(space.encode()[-1:] in content for space in spaces)
     content += b"" if content.endswith(b"\n") else b"\n"  # So that a header can stand alone.
-    columns, skipped = _parse(path, content, above, separator, len(header))
+    # A column of fractions that is only carried along can hold no ID, and is best parsed at once.
+    are_fractions = [
+        plain(name) not in map(plain, wanted)
+        and all(_FRACTION.fullmatch("".join(x[index : index + 1])) for x in first_rows)
+        for index, name in enumerate(header)
+    ]
+    columns, skipped = _parse(path, content, above, separator, are_fractions)
     del content
 
-    breaks = [pc.count_substring(x, "\n").to_numpy() for x in columns] if has_quotes else []
+    texts = [column for column in columns if has_quotes and column.type != pa.float64()]
+    breaks = [pc.count_substring(column, "\n").to_numpy() for column in texts]
     inner = np.cumsum(np.sum(breaks, axis=0, dtype=int))
 
     def at(row: int) -> str:
         line = row + above + 2
         line += (skipped - np.arange(len(skipped)) <= line).sum()
-        return f"{path}, line {line + (inner[row - 1] if has_quotes and row else 0)}"
+        return f"{path}, line {line + (inner[row - 1] if inner.any() and row else 0)}"
 
-    for column, counts in zip(columns, breaks, strict=False):
+    for column, counts in zip(texts, breaks, strict=True):
         for row in np.flatnonzero(counts)[:1000]:
             if column[row].as_py().split("\n")[1].count(separator) == len(header) - 1 > 0:
                 raise InputError(
@@ -54,9 +63,14 @@ def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
 
 
 def text_frame(columns: list[Any], header: list[str], has_spaces: bool = True) -> pd.DataFrame:
-    """Arrow columns of text, without stray spaces. It empties the list, which saves memory."""
-    trim = pc.utf8_trim_whitespace if has_spaces else lambda column: column
-    trimmed = {x: pd.array(trim(columns.pop(0)), "str") for x in range(len(header))}
+    """Arrow columns, without stray spaces. It empties the list, which saves memory."""
+
+    def convert(column: Any) -> Any:
+        if column.type == pa.float64():
+            return column.to_numpy()
+        return pd.array(pc.utf8_trim_whitespace(column) if has_spaces else column, "str")
+
+    trimmed = {index: convert(columns.pop(0)) for index in range(len(header))}
     return pd.DataFrame(trimmed, copy=False).set_axis(header, axis=1)
 
 
@@ -65,16 +79,16 @@ def without_filler(source: Source) -> Source:
     empty, heading = np.ones((2, len(source.frame)), bool)
     for header, column in source.frame.items():
         if empty.any() or heading.any():
-            empty &= (column == "").to_numpy()
+            empty &= (column.isna() if column.dtype.kind == "f" else column == "").to_numpy()
             heading &= (column == str(header).strip()).to_numpy()
     return source.keep(~empty & ~heading)
 
 
 def _parse(
-    path: Path, content: bytes, above: int, separator: str, width: int
+    path: Path, content: bytes, above: int, separator: str, are_fractions: list[bool]
 ) -> tuple[list[Any], np.ndarray]:
     """The columns, and the numbers of the blank lines that were too short to be rows."""
-    names = [str(index) for index in range(width)]
+    names = [str(index) for index in range(len(are_fractions))]
     uneven: list[Any] = []
 
     def note_uneven(row: Any) -> str:
@@ -82,6 +96,7 @@ def _parse(
         return "error" if row.text.strip(separator + ' \t"') else "skip"
 
     def parse(carefully: bool) -> Any:
+        kinds = [pa.float64() if x and not carefully else pa.large_string() for x in are_fractions]
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
@@ -94,14 +109,16 @@ def _parse(
                 invalid_row_handler=note_uneven if carefully else None,
             ),
             pyarrow.csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+                check_utf8=False,
+                column_types=dict(zip(names, kinds, strict=True)),
+                null_values=["", "NA"],
             ),
         )
 
     try:
         try:
             table = parse(carefully=False)
-        except pa.ArrowInvalid:  # Only one thread can number the lines.
+        except pa.ArrowInvalid:  # Only one thread can number the lines, and only text can be named.
             table = parse(carefully=True)
     except pa.ArrowInvalid as error:
         if not uneven:
@@ -109,14 +126,16 @@ def _parse(
         row = uneven[-1]
         raise InputError(
             f"{path}, line {row.number}: {row.actual_columns} fields, but the header has "
-            f"{width}: {row.text[:80]!r}."
+            f"{len(names)}: {row.text[:80]!r}."
         ) from None
     check_size(path, rows=len(table))
     return table.columns, np.array([row.number for row in uneven], int)
 
 
-def _find_header(content: bytes, wanted: Collection[str]) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, the separator, and the header's fields."""
+def _find_header(
+    content: bytes, wanted: Collection[str]
+) -> tuple[int, str, list[str], list[list[str]]]:
+    """The number of lines above the header, the separator, the header, and the first rows."""
     start = content[: 3 * _LONGEST_LINE].decode(errors="ignore")
     lines = islice(io.StringIO(start, newline=None), HEADER_WITHIN)
     names = {*map(plain, wanted)}
@@ -142,4 +161,4 @@ def _find_header(content: bytes, wanted: Collection[str]) -> tuple[int, str, lis
             header = [*header, ""]
         elif [row[0] for row in rows[:2]] == ["1", "2"] and start.startswith('"'):
             header = ["", *header]  # R's write.table leaves its row numbers unnamed.
-    return above, separator, header
+    return above, separator, header, rows

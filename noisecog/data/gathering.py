@@ -4,11 +4,10 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from noisecog.core.errors import InputError
-from noisecog.data import bird_file, cells
+from noisecog.data import bird_file, jspsych
 from noisecog.data.files import Data, open_all
 from noisecog.data.matlab_file import ELEMENT
 from noisecog.data.roles import Roles
@@ -57,11 +56,9 @@ def gather(data: Data, roles: Roles) -> Gathered:
         for source in sheets:
             if source.frame.attrs.pop(bird_file.UNNAMED, False):
                 source.frame["participant"] += _highest_number(found)
-            kept = _trials_only(source, roles)
-            other_rows, rows = (
-                other_rows + len(source.frame) - len(kept.frame),
-                rows + len(kept.frame),
-            )
+            kept = jspsych.trials_only(source, roles)
+            rows += len(kept.frame)
+            other_rows += len(source.frame) - len(kept.frame)
             check_size(f"The data up to {source.name}", rows=rows)
             # Sheets are people in a lone workbook, and runs where each person has a workbook.
             part = {"participant" if is_alone else "run": source.part} if len(sheets) > 1 else {}
@@ -81,10 +78,10 @@ def gather(data: Data, roles: Roles) -> Gathered:
 
 def _sheets_with_data(sheets: list[Source], roles: Roles, notes: list[str]) -> list[Source]:
     """Those with the required columns or, for the message that follows, the one nearest to that."""
-    needed = [
-        roles.headers[x] for x in roles.required if x != "participant"
-    ] or roles.headers.values()
-    counts = [count_wanted(sheet.frame.columns, needed) for sheet in sheets]
+    needed = [roles.headers[x] for x in roles.required if x != "participant"]
+    counts = [
+        count_wanted(sheet.frame.columns, needed or roles.headers.values()) for sheet in sheets
+    ]
     kept = [sheet for sheet, count in zip(sheets, counts, strict=True) if count == max(counts)]
     if others := [x.part for x, count in zip(sheets, counts, strict=True) if count < max(counts)]:
         notes.append(f"Beside {kept[0].name}, sheets without the columns: {', '.join(others)}.")
@@ -95,46 +92,6 @@ def _highest_number(found: Gathered) -> int:
     columns = (source.find("participant") for source, _ in found.sources)
     names = {str(name) for column in columns if column is not None for name in column.unique()}
     return max((int(name) for name in names if name.isdecimal()), default=0)
-
-
-def _trials_only(source: Source, roles: Roles) -> Source:
-    """jsPsych saves a row for every screen, instructions and fixations included."""
-    if source.find("trial_type") is None or source.find("trial_index") is None:
-        return source
-    own_number = plain(roles.headers.get("trial", "trial_index")) != "trial_index"
-    trial = source.find(roles.headers["trial"]) if own_number else None
-    inputs = [
-        source.find(roles.headers[x])
-        for x in roles.values
-        if x != "response" and x in roles.headers
-    ]
-    shown = [~cells.is_missing(x) for x in inputs if x is not None]
-    response, kind = source.find(roles.headers.get("response", "")), source.find("trial_type")
-    assert kind is not None
-    is_trial = (
-        np.zeros(len(kind), bool)
-        if response is None
-        else pd.to_numeric(response, errors="coerce").notna().to_numpy()
-    )
-    if shown:  # A screen of another kind may have a number as its response: that of a button.
-        is_trial = (
-            np.any(shown, axis=0) | is_trial & kind.isin(kind[np.any(shown, axis=0)]).to_numpy()
-        )
-    if trial is not None:
-        is_trial = ~cells.is_missing(trial) & (is_trial | (not shown))
-    source = source.keep(is_trial) if is_trial.any() else source
-    if own_number or "trial" not in roles.headers:
-        return source
-    # The index counts the other screens too, so its holes are no skipped trials.
-    index = source.find("trial_index")
-    assert index is not None
-    ids = source.find(roles.headers.get("participant", ""))
-    numbers = (
-        pd.to_numeric(index, errors="coerce")
-        .groupby(0 * index.index if ids is None else ids)
-        .rank("dense")
-    )
-    return replace(source, frame=source.frame.assign(**{str(index.name): numbers}))
 
 
 def _complete(

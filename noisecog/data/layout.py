@@ -91,7 +91,7 @@ def lay_out(
     owners = person
     pair = person * (block.max() + 1) + block
     is_sorted = ((np.diff(pair) > 0) | (np.diff(pair) == 0) & (np.diff(trial) > 0)).all()
-    order = np.arange(len(pair)) if is_sorted else np.lexsort((trial, pair))
+    order = np.arange(len(pair)) if is_sorted else _sort(pair, trial)
     if not is_sorted:
         person, block, trial = person[order], block[order], trial[order]
     new_person = np.diff(person, prepend=-1) != 0
@@ -167,6 +167,15 @@ def _number(labels: pd.Series) -> tuple[np.ndarray, pd.Index]:
         return codes, names
     order = sorted(range(len(names)), key=list(map(natural, names)).__getitem__)
     return np.argsort(order)[codes], names[order]
+
+
+def _sort(block: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """One key sorts ten times as fast as two."""
+    span = int(trial.max()) - int(trial.min()) + 1
+    if trial.dtype.kind != "i" or span * (int(block.max()) + 1) * len(trial) >= 2**63:
+        return np.lexsort((trial, block))
+    keys = (block * span + trial - trial.min()) * len(trial) + np.arange(len(trial))
+    return np.sort(keys) % len(trial)
 
 
 def _check_unmixed(table: Table, by: str, keys: np.ndarray, condition: np.ndarray) -> None:

@@ -57,6 +57,8 @@ class Roles:
         found = [str(header).strip() for header in source.frame.columns]
         roles = {plain(header): role for role, header in self.headers.items()}
         names = list(map(plain, found))
+        if BLOCK_START not in self.reading.columns and plain(self.headers.get("block")) in names:
+            roles.pop(BLOCK_START, None)  # Beside numbered blocks it is more likely a time.
         spare = [x for x in found if plain(x) not in roles and x not in implied]
         for role, header in self.headers.items():
             if (count := names.count(plain(header))) > 1:
@@ -75,9 +77,8 @@ class Roles:
             if plain(header) in roles:
                 columns[roles[plain(header)]] = column
             elif header or (column != "").any():
-                columns[free_name(header or f"column_{index + 1}", [*columns, *self.headers])] = (
-                    column
-                )
+                taken = [*columns, *self.headers, *self.declared]
+                columns[free_name(header or f"column_{index + 1}", taken)] = column
         with ThreadPoolExecutor(workers()) as pool:
             read = pool.map(partial(self._read, source), columns.values(), columns)
         return pd.DataFrame(dict(zip(columns, read, strict=True)), copy=False)

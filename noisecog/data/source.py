@@ -22,7 +22,7 @@ class Source:
 
     Attributes:
         at: Names the source and the row at a position, to begin a message with.
-        is_text: Whether every cell is text as typed, so that types are still to be worked out.
+        is_text: Whether cells are text as typed, so that types are still to be worked out.
         commas_are_decimal: Whether the file's form settles that "1,234" is a little over one.
         part: The name of a sheet that is one of several.
     """

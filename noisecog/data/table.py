@@ -89,7 +89,7 @@ def read_table(
     notes, people = gathered.notes, ["participant", *[by] * (by not in (None, "block"))]
     if "block" in roles.declared:
         within: list[str] = [name for name in ("session", "run") if name in implied and name != by]
-        notes += _settle_blocks(frame, people, files, within, absent, roles, at)
+        notes += blocks.settle(frame, people, files, within, absent, roles, at)
     if "trial" in absent:
         by_block = pd.Series(files).groupby([frame[name] for name in (*people, "block")])
         frame["trial"] = by_block.cumcount() + 1
@@ -146,56 +146,3 @@ def _roles(
     if len({*map(plain, headers.values())}) < len(headers):
         raise InputError(f"One column cannot serve two roles: {headers}.")
     return Roles(declared, headers, needed, reading)
-
-
-def _settle_blocks(
-    frame: pd.DataFrame,
-    people: list[Any],
-    files: np.ndarray,
-    within: list[str],
-    absent: set[str],
-    roles: Roles,
-    at: Callable[[int], str],
-) -> list[str]:
-    """Make `block` identify a block, in place, and say what that took."""
-
-    def person() -> np.ndarray:
-        return frame.groupby(people, sort=False).ngroup().to_numpy()
-
-    trial = np.arange(len(frame)) if "trial" in absent else frame["trial"].to_numpy()
-    if BLOCK_START in frame:
-        if "block" not in absent:
-            frame[free_name("block", frame.columns)] = frame["block"]
-        flags = frame[BLOCK_START].isin([True, "True"]).to_numpy()
-        frame["block"] = blocks.from_flags(person(), trial, flags)
-        absent.discard("block")
-        return []
-    if within and len(frame[within].drop_duplicates()) > 1:
-        parts = [
-            frame[x].astype("str").fillna("")
-            for x in (*within, *["block"] * ("block" not in absent))
-        ]
-        frame["block"] = parts[0].str.cat(parts[1:], sep="/") if parts[1:] else parts[0]
-        absent.discard("block")
-        return [f"Each {' and '.join(within)} in the files' names has blocks of its own."]
-    if "block" in absent:
-        return []
-    if blocks.are_flags(frame["block"]):
-        raise InputError(
-            f"{at(0)}: block seems to flag each block's first row, rather than to name the block. "
-            f"Give it as --column {BLOCK_START}={roles.headers['block']}."
-        )
-    if not blocks.may_return(frame[[*people, "block"]], trial):
-        return []
-    # The same block in two files is more likely a mistake.
-    owner = person() * (files[-1] + 1) + files
-    content = frame[[name for name in roles.values if name in frame]]
-    numbers = blocks.occurrences(owner, pd.factorize(frame["block"])[0], trial, content)
-    if numbers is None:
-        return []
-    text, row = frame["block"].astype("str"), int((numbers > 1).argmax())
-    frame["block"] = text.where(numbers == 1, text + " (" + pd.Series(numbers).astype("str") + ")")
-    return [
-        f"Block labels come round again, first at {at(row)}. Each return starts a new block, "
-        f"named as in “{frame['block'][row]}”. To fit sessions apart, see --by."
-    ]

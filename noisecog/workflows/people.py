@@ -13,6 +13,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.core.trials import Rows
 from noisecog.core.units import Unit, Units
+from noisecog.core.values import Number
 from noisecog.engine.keys import key_for
 from noisecog.workflows.choices import Setup
 from noisecog.workflows.folders import load
@@ -29,12 +30,14 @@ class People:
 
     Attributes:
         params: Their estimates, one row of numbers each.
+        landmarks: Where each one's own frame lies, if the fit gave them one.
         settings: The fit's settings, which give those estimates their meaning.
         procedure: The values and priors that the user chose for the fit.
     """
 
     name: str
     params: dict[str, np.ndarray]
+    landmarks: dict[Unit, np.ndarray]
     settings: dict[str, Any]
     procedure: dict[str, Any]
     units: Units
@@ -60,8 +63,22 @@ class People:
         elif any(self.params[x].shape[1] != np.prod(shapes[x]) for x in names):
             cause = "its parameters have other shapes than this design needs"
         else:
-            return {x: self.params[x].reshape(-1, *shapes[x]) for x in names}
+            return {x: self._in_design(setup, x).reshape(-1, *shapes[x]) for x in names}
         raise InputError(f"{self.name}: {cause}. Give the data that it fitted as --design.")
+
+    def _in_design(self, setup: Setup, name: str) -> np.ndarray:
+        """From each person's own frame to the simulator's."""
+        model, values = setup.problem.model, self.params[name]
+        if not (self.landmarks and model.summaries):
+            return values
+        ours = {x.unit: value for x, value in model.summaries.place(setup.settings).items()}
+        if not ours:
+            raise InputError(f"{self.name} fitted each person's own target, so keep its settings.")
+        theirs = Units(self.landmarks[Unit.POSITION], self.landmarks[Unit.DISTANCE])
+        unit = model.unit_of[name]
+        return Units(ours[Unit.POSITION], ours[Unit.DISTANCE]).restore(
+            theirs.standardize(values, unit), unit
+        )
 
 
 def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
@@ -84,6 +101,11 @@ def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
         for p in model.parameters
         if p.name not in assumed or run["fixed"].get(p.name) != assumed[p.name]
     }
+    for p in model.parameters:
+        if not isinstance(p.allowed, Number) and p.name in params:
+            params[p.name] = params[p.name].round()
+    marks = model.summaries.landmarks if model.summaries else ()
+    landmarks = {x.unit: table[[x.name]].to_numpy() for x in marks if x.name in table}
     # Where blocks start belongs to the data, not to the people, unless the user said so.
     settings = {
         key: value
@@ -91,6 +113,9 @@ def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
         if model.unit_of[key] is not Unit.POSITION or key in run["options"]
     }
     procedure = {key: run["options"][key] for key in params if key in run["options"]}
+    if model.log_likelihood is None:  # Its fixed values are in the simulator's own units already.
+        settings |= {key: procedure[key] for key in run["fixed"] if key in procedure}
+        params = {key: x for key, x in params.items() if key not in run["fixed"]}
     notes = [
         f"The agents copy {len(table):,} people. More agents sharpen the answer for these people, "
         "but not for others like them."
@@ -98,4 +123,4 @@ def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
     for key in [key for key, x in procedure.items() if str(x).startswith("numpyro ")]:
         notes.append(f"The earlier fit's NumPyro prior for {key} is used only if given again.")
         del procedure[key]
-    return People(name, params, settings, procedure, Units(**run["units"]), tuple(notes))
+    return People(name, params, landmarks, settings, procedure, Units(**run["units"]), tuple(notes))

@@ -67,39 +67,35 @@ def prepare(
         inputs=[*(design.inputs if design else ()), *([people.record()] if people else ())],
         notes=[*(design.notes if design else ()), *(people.notes if people else ())],
     )
-    fitters: dict[Any, list[Fitter]] = {}
+    stretches = _stretches(conditions, count, modes)
+    return Job(Plan(run, total, "agents", ["agents"]), stretches, recovery_summary.so_far)
 
-    def stretches() -> Iterator[Stretch]:
-        for number, condition in enumerate(conditions, start=1):
-            if condition.fitted.problem.model.log_likelihood is None:
-                method = _by_simulation(condition, conditions)
-                yield Stretch(count, PIECE, partial(_compute, condition, number, method, None))
-                continue
-            key = (
-                (condition.pair["fitted"], *condition.swept.values()) if condition.pair else number
+
+def _stretches(conditions: list[Condition], count: int, modes: bool) -> Iterator[Stretch]:
+    fitters: list[Fitter] = []
+    served = None
+    for number, condition in enumerate(conditions, start=1):
+        compute, design = partial(_compute, condition, number), condition.design
+        if condition.fitted.problem.model.log_likelihood is None:
+            yield Stretch(
+                count, PIECE, partial(compute, _by_simulation(condition, conditions), None)
             )
-            # Rivals' agents share one model's fitters, unless their own options change the task.
-            key = key, repr(condition.design.task), condition.design.source_rows.shape
-            if key not in fitters:
-                fitters.clear()
-                fitters[key] = _fitters(condition, count, modes)
-            for fitter in fitters[key]:
-                piece = piece_size(fitter, condition.design.source_rows.shape[1:])
-                yield Stretch(
-                    fitter.group.size,
-                    piece,
-                    partial(
-                        _compute,
-                        condition,
-                        number,
-                        partial(estimate, condition.fitted, fitter),
-                        fitter.group.members,
-                    ),
-                )
-                if not condition.pair or len(fitters[key]) > _KEPT_BANKS:
-                    fitter.release()
-
-    return Job(Plan(run, total, "agents", ["agents"]), stretches(), recovery_summary.so_far)
+            continue
+        # Rivals' agents share one model's fitters, unless their own options change the task.
+        needed = (
+            condition.pair.get("fitted"),
+            condition.swept,
+            design.task,
+            design.source_rows.shape,
+        )
+        if needed != served:
+            fitters, served = _fitters(condition, count, modes), needed
+        for fitter in fitters:
+            method, group = partial(estimate, condition.fitted, fitter), fitter.group
+            piece = piece_size(fitter, design.source_rows.shape[1:])
+            yield Stretch(group.size, piece, partial(compute, method, group.members))
+            if not condition.pair or len(fitters) > _KEPT_BANKS:
+                fitter.release()
 
 
 def _options(conditions: list[Condition]) -> dict[str, Any]:
@@ -181,9 +177,9 @@ def _recover(condition: Condition, method: Method, agents: np.ndarray) -> pd.Dat
         }
     found = method(agents, trials, fitted.standardize(truth)).table({})
     if is_rival:  # A rival's parameters have no true values.
-        found, known = (
-            found.filter(["log_evidence", "effective_draws", "typicality", "n_trials", "status"]),
-            {},
+        found = found.filter(
+            ["log_evidence", "effective_draws", "typicality", "n_trials", "status"]
         )
+        known = {}
     true = {f"{name}_true": x for name, x in as_columns(known).items()}
     return pd.concat([pd.DataFrame({"agent": agents, **true}), found], axis=1)
