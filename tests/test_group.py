@@ -275,32 +275,31 @@ def test_with_sessions_it_agrees_with_full_nuts_on_a_random_intercept():
 
 
 @pytest.mark.slow
-def test_draws_are_renewed_for_groups_far_narrower_than_the_prior():
-    is_patient = np.arange(60) % 2
-    values = {
-        "stochasticity_mean": 0.3,
-        "volatility_dispersion": 0.2,
-        "stochasticity_dispersion": 0.2,
-    }
-    values |= {
-        "volatility_mean": 0.2 + 0.5 * is_patient,
-        "noise_sd": 3,
-        "noise_autocorrelation": 0.2,
-    }
-    table = noisecog.simulate("cbf", 60, **values).assign(patient=np.repeat(is_patient, 200))
-    found = noisecog.fit(
-        "cbf",
-        table.assign(outcome=table["outcome"] * 10, response=table["response"] * 10),
-        group="~ patient",
-        initial_mean=10 * table["prediction"][0],
+def test_people_who_keep_their_rate_exactly_give_a_high_reliability_and_a_sharp_effect():
+    session, known = np.arange(32) % 2, KNOWN | {"noise_sd": 2}
+    logits = np.repeat(np.random.default_rng(0).normal(-0.5, 1, 16), 2) + 0.15 * session
+    table = noisecog.simulate("delta-rule", 32, learning_rate=special.expit(logits), **known)
+    table = table.assign(
+        session=np.repeat(session, 200), participant=(table["participant"] + 1) // 2
     )
+    found = noisecog.fit("delta-rule", table, by="session", group="~ session", **known)
     print(found.group.to_string(), found.spread.to_string())
-    effects = found.group.set_index(["parameter", "term"])
+    assert 0.08 < found.group["low"][1] < 0.15 < found.group["high"][1] < 0.22
+    assert found.spread["estimate"][1] > 0.97
+    assert set(found.group["status"]) == {"ok"}
+
+
+@pytest.mark.slow
+def test_draws_are_renewed_for_groups_far_narrower_than_the_prior():
+    values = {"volatility_mean": 0.3, "stochasticity_mean": 0.3, "volatility_dispersion": 0.2}
+    table = noisecog.simulate("cbf", 60, noise_sd=3, stochasticity_dispersion=0.2, **values)
+    table[["outcome", "response"]] *= 10
+    found = noisecog.fit("cbf", table, group="~ 1", initial_mean=10 * table["prediction"][0])
+    print(found.group.to_string(), found.spread.to_string())
+    effects = found.group.set_index("parameter")
     assert {*effects["status"], *found.participants["status"]} == {"ok"}
-    assert effects["estimate"]["volatility_mean", "patient"] == pytest.approx(
-        special.logit(0.7) - special.logit(0.2), abs=0.5
-    )
-    assert effects["estimate"]["noise_sd", "Intercept"] == pytest.approx(np.log(30), abs=0.04)
+    assert effects["estimate"]["volatility_mean"] == pytest.approx(special.logit(0.3), abs=0.3)
+    assert effects["estimate"]["noise_sd"] == pytest.approx(np.log(30), abs=0.04)
     errors = [
         (found.participants[x] - 0.2).abs().mean()
         for x in ("volatility_dispersion", "volatility_dispersion_alone")

@@ -55,12 +55,13 @@ def inspect(choices: Choices, data: Data, reading: Reading, by: str | None) -> D
 
     def describe(column: pd.Series) -> tuple[int, str]:
         if column.dtype.kind in "if" and column.name not in ("participant", "block"):
-            return column.isna().sum(), f"{column.min():g} to {column.max():g}"
-        labels = column.dropna().unique()
+            low, high = (end.reduce(column.to_numpy()) for end in (np.fmin, np.fmax))
+            return np.count_nonzero(column.isna()), f"{low:g} to {high:g}"
+        labels = (people[column.name] if column.name in people else column).unique()
         shown = ", ".join(map(str, labels[:4])) + f", … ({len(labels):,} in all)" * (
             len(labels) > 4
         )
-        return column.isna().sum(), shown
+        return np.count_nonzero(column.isna()), shown
 
     rows = [(role, header, *describe(frame[role])) for role, header in found.table.headers.items()]
     columns = pd.DataFrame(rows, columns=["role", "header", "missing", "values"])
