@@ -39,7 +39,7 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
             "People sample locally",
             "Local samplers explain people better than independent draws",
             f"log odds {local} a sequence; best of {len(best)}: {listed}; "
-            f"{len(best) - result.run['compared']} are like no account",
+            f"like no account: {len(best) - result.run['compared']}",
             local.above(),
         )
     ]

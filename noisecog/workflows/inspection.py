@@ -57,7 +57,7 @@ def inspect(choices: Choices, data: Data, reading: Reading, by: str | None) -> D
         if column.dtype.kind in "if" and column.name not in ("participant", "block"):
             low, high = (end.reduce(column.to_numpy()) for end in (np.fmin, np.fmax))
             return np.count_nonzero(column.isna()), f"{low:g} to {high:g}"
-        labels = (people[column.name] if column.name in people else column).unique()
+        labels = people.get(column.name, column).unique()
         shown = ", ".join(map(str, labels[:4])) + f", … ({len(labels):,} in all)" * (
             len(labels) > 4
         )
