@@ -55,7 +55,6 @@ class Pooled(NamedTuple):
 
     chains: Chains
     posterior: Posterior
-    renewals: int
 
 
 def draws_per_half(rows: int) -> int:
@@ -127,7 +126,7 @@ def pool(
                 stock.renew(np.flatnonzero(stale), group)
             if is_noisy:
                 stock.enlarge(group)
-    return Pooled(chains, stock.posterior(chains.weights.mean(0)), stock.renewals)
+    return Pooled(chains, stock.posterior(chains.weights.mean(0)))
 
 
 @dataclass
@@ -137,7 +136,6 @@ class _Stock:
     target: Target
     latest: Posterior
     refit: Refit
-    renewals: int = 0
     draws: Draws = field(init=False)
 
     def __post_init__(self) -> None:
@@ -152,12 +150,10 @@ class _Stock:
     def renew(self, rows: np.ndarray, group: Normal) -> None:
         """Replace these rows' draws."""
         put(self.draws, rows, self._fresh(rows, group))
-        self.renewals += len(rows)
 
     def enlarge(self, group: Normal) -> None:
         """Double everyone's draws."""
         self.draws = _side_by_side([self.draws, self._fresh(np.arange(len(self._level)), group)])
-        self.renewals += len(self._level)
 
     def posterior(self, shares: np.ndarray) -> Posterior:
         """Each row's, given its draws' shares."""
@@ -191,12 +187,17 @@ class _Stock:
             found = self.refit(
                 replace(target, problem=problem, centre=centre, scale=scale), rows, prior
             )
-            put(self.latest, rows, found)
+            is_sound = np.isfinite(found.quality.log_evidence)
+            put(self.latest, rows[is_sound], take(found, is_sound))
             points = _points(found)
             density = stats.norm.logpdf(points, prior.mean[..., None], prior.sd[..., None]).sum(1)
             level = found.quality.log_evidence - self._level[rows]
             parts.append(Draws(points, (level[:, None] - density).astype(points.dtype)))
-        return _side_by_side(parts)
+        fresh = _side_by_side(parts)
+        # Someone who has no likelihood anywhere near the group must not take it from everyone.
+        failed = ~np.isfinite(fresh.log_weights).all(1)
+        put(fresh, failed, take(self.draws, rows[failed]))
+        return fresh
 
 
 def _predictive(population: Population, effects: np.ndarray, sd: np.ndarray) -> Normal:
