@@ -180,9 +180,15 @@ def approximate(population: Population, draws: Draws, start: np.ndarray | None) 
     return Normal(found.x, axes / np.sqrt(np.maximum(bends, least)) @ axes.T)
 
 
-def run_chains(population: Population, draws: Draws, guide: Normal, keys: np.ndarray) -> Chains:
-    """A chain for each key, in the coordinates in which `approximate`'s normal is standard."""
-    return map_chunks(_chains, (population, draws, guide), keys, size=1, label="Sampling the group")
+def run_chains(
+    population: Population, draws: Draws, guide: Normal, keys: np.ndarray, stride: int
+) -> Chains:
+    """A chain for each key, in the coordinates in which `approximate`'s normal is standard.
+
+    It makes `stride` transitions from one draw to the next.
+    """
+    shared = population, draws, guide, np.int32(stride)
+    return map_chunks(_chains, shared, keys, size=1, label="Sampling the group")
 
 
 def as_sites(population: Population, vector: Any) -> dict[str, Any]:
@@ -207,8 +213,8 @@ def _expand(
 
 
 @compiled
-def _chains(shared: tuple[Population, Draws, Normal], keys: Array) -> Chains:
-    population, draws, guide = shared
+def _chains(shared: tuple[Population, Draws, Normal, Array], keys: Array) -> Chains:
+    population, draws, guide, stride = shared
     size, own, given = len(population.scale), {}, (population, Powers.of(draws))
     if population.person is not None:
         own = {"part": jnp.zeros(size), "people": jnp.zeros((len(population.people), size))}
@@ -224,7 +230,8 @@ def _chains(shared: tuple[Population, Draws, Normal], keys: Array) -> Chains:
     begin, advance = hmc(energy, algo="NUTS")
 
     def step(carry: tuple[Any, Array], is_kept: Array) -> tuple[tuple[Any, Array], Any]:
-        state, weights = advance(carry[0]), carry[1]
+        state, weights = carry
+        state = jax.lax.fori_loop(0, stride, lambda _, x: advance(x), state)
         sites = constrain_fn(model, given, {}, unconstrained(state.z), True)
         terms = log_terms(given[1], sites.pop("group"))
         halves = logsumexp(terms.reshape(len(terms), 2, -1), axis=-1)

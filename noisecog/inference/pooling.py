@@ -31,6 +31,7 @@ Refit = Callable[[Target, np.ndarray, Normal], Posterior]
 HIGHEST_R_HAT, FEWEST_DRAWS, MOST_DIVERGING, LARGEST_SHIFT = 1.02, 400, 0.01, 0.5
 CHAINS = 4
 _RENEWALS, _ATTEMPTS, _ENLARGEMENTS = 8, 6, 2
+_LONG_STRIDE = 4
 _USEFUL_SHARE = 0.35  # Of a row's draws.
 _WIDENING, _MOST_NARROWING = 1.15, 0.5
 # In units of one person's uncertainty. A narrower group would fall between the draws, or fasten on
@@ -103,22 +104,23 @@ def pool(
 
     assert guide is not None
     runs: list[Chains] = []
+    stride = 1
     for attempt in range(_ATTEMPTS):
         keys = keys_for(seed, "group", range(attempt * CHAINS, (attempt + 1) * CHAINS))
-        runs.append(hierarchy.run_chains(population, stock.draws, guide, keys))
+        runs.append(hierarchy.run_chains(population, stock.draws, guide, keys, stride))
         chains = join(runs)
         checks = [check(x, chains.half_gap) for x in chains.sites.values()]
         # Stricter than the final status, which is of other combinations of the same effects.
         is_noisy = max(x.shift.max() for x in checks) > 0.8 * LARGEST_SHIFT
-        is_mixed = all(
-            (x.r_hat <= 1 + 0.75 * (HIGHEST_R_HAT - 1)).all()
-            and (x.effective_draws >= 1.25 * FEWEST_DRAWS).all()
-            for x in checks
-        )
+        do_agree = all((x.r_hat <= 1 + 0.75 * (HIGHEST_R_HAT - 1)).all() for x in checks)
+        are_enough = all((x.effective_draws >= 1.25 * FEWEST_DRAWS).all() for x in checks)
         stale = _is_stale(chains.weights.mean(0), _USEFUL_SHARE / 2)
         is_lacking = (is_noisy or stale.any()) and attempt < _ENLARGEMENTS
-        if is_mixed and not is_lacking:
+        if do_agree and are_enough and not is_lacking:
             break
+        # More chains cure a chance disagreement, but only longer ones cure slow mixing.
+        if not do_agree and len(runs) > 1 and stride == 1:
+            stride, runs = _LONG_STRIDE, []
         if is_lacking:
             effects, sd = (np.concatenate(chains.sites[name])[::8] for name in ("effects", "sd"))
             group, runs = _predictive(population, effects, sd), []
