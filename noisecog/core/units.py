@@ -25,8 +25,8 @@ class Unit(Enum):
 class Units(NamedTuple):
     """Where zero lies, and how long one standard unit is, in the data's units."""
 
-    origin: float = 0.0
-    scale: float = 1.0
+    origin: Any = 0.0
+    scale: Any = 1.0
 
     def standardize(self, value: Any, unit: Unit) -> Any:
         """From the data's units to standard ones."""

@@ -54,14 +54,15 @@ def inspect(choices: Choices, data: Data, reading: Reading, by: str | None) -> D
     people["status"] = np.where(found.troubles == "", status, found.troubles).astype(str)
 
     def describe(column: pd.Series) -> tuple[int, str]:
+        gaps = int(np.count_nonzero(column.isna()))
         if column.dtype.kind in "if" and column.name not in ("participant", "block"):
             low, high = (end.reduce(column.to_numpy()) for end in (np.fmin, np.fmax))
-            return np.count_nonzero(column.isna()), f"{low:g} to {high:g}"
+            return gaps, f"{low:g} to {high:g}"
         labels = people.get(column.name, column).unique()
         shown = ", ".join(map(str, labels[:4])) + f", … ({len(labels):,} in all)" * (
             len(labels) > 4
         )
-        return np.count_nonzero(column.isna()), shown
+        return gaps, shown
 
     rows = [(role, header, *describe(frame[role])) for role, header in found.table.headers.items()]
     columns = pd.DataFrame(rows, columns=["role", "header", "missing", "values"])
