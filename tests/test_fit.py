@@ -9,7 +9,7 @@ import noisecog
 from noisecog import InputError
 from noisecog.inference import bank
 from noisecog.inference.target import make_target
-from noisecog.workflows import fitting
+from noisecog.workflows import by_likelihood
 from noisecog.workflows.choices import choose
 from tests import oracles
 from tests.oracles import CBF_PARAMETERS
@@ -108,7 +108,7 @@ def test_units_do_not_matter(cohort, fitted, shift, scale):
 
 
 def test_the_seed_decides_the_result_and_row_order_and_pieces_do_not(cohort, fitted, monkeypatch):
-    monkeypatch.setattr(fitting, "piece_size", lambda *_: 5)
+    monkeypatch.setattr(by_likelihood, "piece_size", lambda *_: 5)
     again = noisecog.fit("cbf", cohort.sample(frac=1, random_state=0)).participants
     pd.testing.assert_frame_equal(again, fitted.participants, check_exact=True)
     other = noisecog.fit("cbf", cohort, seed=1).participants

@@ -16,6 +16,7 @@ from noisecog.inference import mixture, summary, weights
 from noisecog.inference.fitter import Estimates, Status
 from noisecog.inference.gauss_newton import gauss_newton
 from noisecog.inference.summary import Posterior, Quality
+from noisecog.statistics import weighted
 from tests import oracles
 from tests.toy_models import DELTA, REGRESSION
 
@@ -27,7 +28,7 @@ def test_weighted_quantiles_match_numpy(seed):
     rng = np.random.default_rng(seed)
     values, shares = rng.normal(size=(300, 2)), rng.dirichlet(np.ones(300))
     expected = np.quantile(values, [0.05, 0.95], axis=0, weights=shares, method="inverted_cdf")
-    found = jax.jit(weights.quantiles, static_argnums=2)(values, shares, (0.05, 0.95))
+    found = jax.jit(weighted.quantiles, static_argnums=2)(values, shares, (0.05, 0.95))
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 

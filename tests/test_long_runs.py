@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import noisecog
 from noisecog import InputError
 from noisecog.engine.shards import read_shard
-from noisecog.workflows import fitting, recovery
+from noisecog.workflows import by_likelihood, recovery
 from tests.conftest import ROOT
 from tests.toy_models import DELTA
 
@@ -54,7 +54,7 @@ def verb(request, data, monkeypatch):
         return function(DELTA, argument, **options)
 
     call.whole, call.fitted = call(), []
-    for module in (fitting, recovery):
+    for module in (by_likelihood, recovery):
 
         def estimate(setup, fitter, names, *rest, real=module.estimate, **more):
             call.fitted.extend(names)
