@@ -27,8 +27,8 @@ from noisecog.inference import weights
 
 RUNS = 8192
 _FEWEST_RUNS, _MOST_STATE = 2048, 2**24  # Runs × particles.
-_SETS = 64  # Of random numbers, each common to many runs.
-_RUNS_PER_TERM, _HIGHEST_DEGREE = 32, 12
+_SETS = 256  # Of random numbers, each common to many runs.
+_RUNS_PER_TERM, _HIGHEST_DEGREE = 24, 12
 _WIDTH = 1.5  # In prior scales, as predictions change fastest in a prior's tails.
 
 
