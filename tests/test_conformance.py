@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from noisecog import conformance
-from noisecog.models import MODELS
+from noisecog.models import MODELS, get_model
 from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
 
 # The others are made of the same parts as models that the quick tests cover.
@@ -15,7 +15,7 @@ QUICK = ("cbf", "mc3", "mcrec", "abs", "bayesian-sampler", "regression", "simula
     "model",
     [
         pytest.param(model, id=model.name, marks=[pytest.mark.slow] * (model.name not in QUICK))
-        for model in (*MODELS.values(), DELTA, REGRESSION, SIMULATOR_ONLY)
+        for model in (*map(get_model, MODELS), DELTA, REGRESSION, SIMULATOR_ONLY)
     ],
 )
 def test_model_keeps_the_contract(model, check):

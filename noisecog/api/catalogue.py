@@ -9,7 +9,7 @@ from noisecog.models import MODELS, AnyModel, get_model
 def list_models(model: AnyModel | None = None) -> pd.DataFrame:
     """A table of all models or, given one, of everything that it declares."""
     if model is None:
-        rows = [(known.name, known.summary, known.citation) for known in MODELS.values()]
+        rows = [(known.name, known.summary, known.citation) for known in map(get_model, MODELS)]
         return pd.DataFrame(rows, columns=["model", "summary", "citation"])
     found = get_model(model)
     columns = {

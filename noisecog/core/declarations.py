@@ -74,6 +74,9 @@ class Column:
         allowed: The values that data may have.
         labels: Makes it a column of words, which the model gets as their places from 0: among
             these or, if there are none, among the data's own in order.
+        options: Makes it a choice among at most this many options, which the model gets as their
+            places from 0, however the data code them.
+        is_vector: Whether it is read from `NAME_1`, `NAME_2`, …, and has a last axis for them.
     """
 
     name: str
@@ -82,6 +85,8 @@ class Column:
     default: float | None = None
     allowed: Number | None = None
     labels: tuple[str, ...] | None = None
+    options: int = 0
+    is_vector: bool = False
 
 
 @dataclass(frozen=True)

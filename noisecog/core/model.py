@@ -63,7 +63,9 @@ class Model:
             It can then lay them out better than `vmap` does.
         log_likelihood: Gives one term per unit of data (a trial, or a pair of trials), zero where
             there is nothing to score. A model with only a simulator leaves it out.
-        summaries: By which such a model is fitted. By default, plain statistics of each response.
+        rough_log_likelihood: For a likelihood that is an unbiased estimate from its key: a cheap
+            and smooth stand-in. It only guides the draws, which the estimate then weighs.
+        summaries: By which a mere simulator is fitted. By default, plain statistics of responses.
         predict: For a model whose likelihood is `core.noise` around a prediction that does not
             depend on the responses or on later trials: gives that prediction. Fitting is much
             faster with it.
@@ -88,6 +90,7 @@ class Model:
     simulate: Kernel
     side_by_side: bool = False
     log_likelihood: Kernel | None = None
+    rough_log_likelihood: Kernel | None = None
     summaries: Summaries | None = None
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None

@@ -1,44 +1,41 @@
 """The built-in models, by name."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import TypeAlias
 
 from noisecog.core.errors import unknown
 from noisecog.core.model import Model
 from noisecog.models import own
-from noisecog.models.learning import (
-    cbf,
-    change_point,
-    delta_rule,
-    hgf,
-    kalman_filter,
-    particle_filter,
-    vkf,
-)
-from noisecog.models.sampling import (
-    abs_model,
-    accounts,
-    bayesian_sampler,
-    probability_plus_noise,
-    series,
-)
 
-_BUILT_IN = (
-    cbf.MODEL,
-    particle_filter.MODEL,
-    delta_rule.MODEL,
-    kalman_filter.MODEL,
-    vkf.MODEL,
-    hgf.MODEL,
-    change_point.MODEL,
-    *series.MODELS,
-    *accounts.MODELS,
-    abs_model.MODEL,
-    bayesian_sampler.MODEL,
-    probability_plus_noise.MODEL,
-)
-MODELS: dict[str, Model] = {model.name: model for model in _BUILT_IN}
+MODELS = {
+    "cbf": "learning.cbf",
+    "particle-filter": "learning.particle_filter",
+    "delta-rule": "learning.delta_rule",
+    "kalman": "learning.kalman_filter",
+    "vkf": "learning.vkf",
+    "hgf": "learning.hgf",
+    "change-point": "learning.change_point",
+    **dict.fromkeys(("mh", "mc3", "hmc", "rec", "mchmc", "mcrec"), "sampling.series"),
+    **dict.fromkeys(("iid", "ar1", "random-walk"), "sampling.accounts"),
+    "abs": "sampling.abs_model",
+    "bayesian-sampler": "sampling.bayesian_sampler",
+    "probability-plus-noise": "sampling.probability_plus_noise",
+    **dict.fromkeys(("cue-accumulation", "cue-accumulation-llr"), "noise_sources.cue_accumulation"),
+    "double-pass": "noise_sources.double_pass",
+    "psychometric": "noise_sources.psychometric",
+    **dict.fromkeys(("linear-amplifier", "perceptual-template"), "noise_sources.external_noise"),
+    "trial-template": "noise_sources.trial_template",
+    "noisy-learning": "noise_sources.noisy_learning",
+    "risky-choice": "noise_sources.risky_choice",
+    **dict.fromkeys(("weighted-updating", "weighted-choice"), "judgment.weighted_updating"),
+    "everyday-prediction": "judgment.everyday_prediction",
+    "prior-integration": "judgment.prior_integration",
+    "svm-sampling": "memory.svm_sampling",
+    "exemplar-walk": "memory.exemplar_walk",
+}
+"""The module that holds each, as its `MODEL` or among its `MODELS`. It loads on first use."""
 
 AnyModel: TypeAlias = str | os.PathLike[str] | Model
 
@@ -51,4 +48,5 @@ def get_model(model: AnyModel) -> Model:
         return own.load(Path(os.path.expanduser(model)))  # noqa: PTH111
     if not isinstance(model, str) or model not in MODELS:
         raise unknown("model", model, MODELS)
-    return MODELS[model]
+    module = import_module(f"{__name__}.{MODELS[model]}")
+    return next(x for x in getattr(module, "MODELS", None) or [module.MODEL] if x.name == model)

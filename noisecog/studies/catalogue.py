@@ -1,5 +1,6 @@
 """The studies by name, and running them."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,19 +13,22 @@ from noisecog.data.table import Table, read_table
 from noisecog.engine.progress import announce
 from noisecog.report.drawing import styled
 from noisecog.report.page import Files, Page
-from noisecog.studies import (
-    castillo_2024,
-    chen_piray_2026,
-    piray_daw_2021,
-    sanborn_2025,
-    spicer_2022,
-    zhu_2022,
-)
 from noisecog.studies.study import SURE, Finding, Part, Study
 from noisecog.workflows.results import Reproduction, describe_run
 
-_ALL = (castillo_2024, chen_piray_2026, piray_daw_2021, sanborn_2025, spicer_2022, zhu_2022)
-STUDIES: dict[str, Study] = {module.STUDY.name: module.STUDY for module in _ALL}
+STUDIES = (
+    "bayesian-judgment",
+    "beck-2012",
+    "castillo-2024",
+    "chen-piray-2026",
+    "giguere-love-2013",
+    "noise-sources",
+    "piray-daw-2021",
+    "sanborn-2025",
+    "spicer-2022",
+    "zhu-2022",
+)
+"""Each is the `STUDY` of the module with its name."""
 
 
 class _Section(NamedTuple):
@@ -39,7 +43,9 @@ def reproduce(name: str | None, folder: Path | None, seed: int) -> tuple[Reprodu
     """One study or all, and the report. Parts whose data are absent are left out, and named."""
     if name is not None and name not in STUDIES:
         raise unknown("study", name, STUDIES)
-    parts = [(x, part) for x in STUDIES.values() if name in (None, x.name) for part in x.parts]
+    modules = (f"{__package__}.{x.replace('-', '_')}" for x in STUDIES if name in (None, x))
+    studies: list[Study] = [import_module(module).STUDY for module in modules]
+    parts = [(study, part) for study in studies for part in study.parts]
     needed = {str(part.data): part.data for _, part in parts if part.data}
     tables = {
         key: read_table(paths, file.columns, [], Reading(missing=("none",)))

@@ -1,0 +1,1 @@
+"""Bayesian judgment, and departures from it."""

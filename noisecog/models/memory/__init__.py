@@ -1,0 +1,1 @@
+"""Learners who retrieve only a few memories."""

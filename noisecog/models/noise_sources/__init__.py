@@ -1,0 +1,1 @@
+"""Where the noise enters: sensory, computational or response."""

@@ -1,0 +1,1 @@
+"""Variability that a mismatched computation causes."""
