@@ -1,7 +1,7 @@
 """What a study is: parts that each test a few claims, on people's data or on simulations."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisecog.core.declarations import Column
+from noisecog.core.model import Preset
 from noisecog.data.reading import Reading
 from noisecog.data.table import KEYS
 from noisecog.models import get_model
@@ -22,6 +23,7 @@ from noisecog.workflows.results import Comparison, FitResult
 SIMULATIONS = 30_000
 SURE = 3.0
 """How many standard errors make a difference real."""
+_MAXIMUM_LIKELIHOOD = Preset("maximum-likelihood", "", {}, "maximum likelihood")
 
 
 class Finding(NamedTuple):
@@ -87,6 +89,12 @@ def fit(
     """As the verb does."""
     choices = choose(get_model(model), values, seed=seed, preset=preset)
     return fit_summary.finish(in_memory(fitting.prepare(choices, table, Reading())))
+
+
+def maximize(model: str, table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """Each participant's parameters of maximum likelihood, and its `log_likelihood`."""
+    choices = replace(choose(get_model(model), values), preset=_MAXIMUM_LIKELIHOOD)
+    return fit_summary.finish(in_memory(fitting.prepare(choices, table, Reading()))).participants
 
 
 def compare(
