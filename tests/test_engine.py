@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import threading
+from unittest.mock import Mock
 
 import chex
 import jax
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisecog.engine import batch
+from noisecog.engine import batch, hardware
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.engine.progress import listening
@@ -30,7 +31,7 @@ def test_chunks_give_one_result_per_item_in_order(count):
 @pytest.mark.parametrize("width", [1, 4, 64])
 def test_vectorize_equals_vmap_whatever_the_width(width):
     items = jnp.arange(22.0).reshape(11, 2)
-    found = batch.vectorize(jnp.cumsum, items, batch.budget() // width)
+    found = batch.vectorize(jnp.cumsum, items, hardware.budget() // width)
     np.testing.assert_array_equal(found, np.cumsum(items, axis=1))
 
 
@@ -98,3 +99,34 @@ def test_using_noisecog_changes_no_jax_setting():
         "assert before.items() <= dict(jax.config.values).items()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_running_out_of_memory_leads_to_smaller_chunks():
+    tried = []
+
+    def program(_, items):
+        tried.append((len(items), hardware.budget()))
+        if len(items) > 4:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+        return 2 * items
+
+    for _ in range(2):
+        found = batch.map_chunks(program, None, np.arange(7), size=16, label="")
+        np.testing.assert_array_equal(found, 2 * np.arange(7))
+    whole = hardware.budget()
+    assert tried == [(16, whole), (8, whole // 2), *[(4, whole // 4)] * 4]
+
+
+def test_memory_that_never_suffices_is_named():
+    def program(_, items):
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+
+    with pytest.raises(MemoryError, match="Work: the device is out of memory"):
+        batch.map_chunks(program, None, np.arange(7), size=16, label="Work")
+
+
+@pytest.mark.parametrize(("gigabytes", "numbers"), [(6, 2**21), (60, 2**24)])
+def test_an_accelerators_budget_follows_its_memory(monkeypatch, gigabytes, numbers):
+    card = Mock(platform="gpu", memory_stats=lambda: {"bytes_limit": gigabytes * 10**9})
+    monkeypatch.setattr(hardware, "devices", lambda: (card,))
+    assert hardware.budget() == numbers

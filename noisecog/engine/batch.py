@@ -10,27 +10,25 @@ Every device runs the very same program, on whichever chunk is next. One program
 would round differently from it, and would wait for the slowest chunk at every launch.
 """
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from noisecog.engine.compiler import devices, on_cpu, replicas
+from noisecog.engine.compiler import replicas
+from noisecog.engine.hardware import breadth, budget, floor_power_of_two, on_cpu, snapshot, workers  # noqa: F401
 from noisecog.engine.progress import announce
 
-# A CPU wants a few arrays of this size to stay in its L2 cache.
-_CPU_BUDGET = 2**15
-_ACCELERATOR_BUDGET = 2**25
-
-
-def budget() -> int:
-    """How many numbers are in play at once. It sets chunk shapes, and so float32 rounding."""
-    return _CPU_BUDGET if on_cpu() else _ACCELERATOR_BUDGET
+# A chunk's shape is fixed, so a lone item pays for these. They keep that to a fraction of a second.
+_MOST_ITEMS, _MOST_NUMBERS = 2**14, 2**23
+_MOST_HALVINGS = 12
+_HALVINGS: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+"""For each program that has run out of memory, how often its chunks were halved."""
 
 
 def lanes(footprint: int) -> int:
@@ -38,26 +36,9 @@ def lanes(footprint: int) -> int:
     return floor_power_of_two(budget() // max(footprint, 1))
 
 
-def floor_power_of_two(number: int) -> int:
-    """The largest power of two that does not exceed `number`, and at least 1."""
-    return 1 << (max(number, 1).bit_length() - 1)
-
-
 def chunk_size(footprint: int, on_a_cpu: int) -> int:
     """Items per launch: enough to fill the device, and `on_a_cpu` at the least."""
-    return on_a_cpu if on_cpu() else max(on_a_cpu, min(lanes(footprint), 2**16))
-
-
-def workers() -> int:
-    """How many chunks are in flight: one per usable core, or two for each accelerator."""
-    if not on_cpu():
-        return 2 * len(devices())
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def breadth() -> int:
-    """How many times more than two cores this machine should be given to do at once."""
-    return min(max(workers() // 2, 1), 8) if on_cpu() else 8 * len(devices())
+    return on_a_cpu if on_cpu() else max(on_a_cpu, lanes(footprint))
 
 
 def vectorize(function: Callable[[Any], Any], items: Any, footprint: int) -> Any:
@@ -87,26 +68,53 @@ def map_chunks(
         program: A compiled function that maps a chunk of items to a chunk of results.
         shared: What every call needs. It moves to each device once.
         items: A tree of NumPy arrays with the same, non-zero, first dimension.
-        size: Items per chunk. The last chunk is filled up with repeats.
+        size: Items per chunk. The last chunk is filled up with repeats. If the device runs
+            out of memory, the work starts again with half as many.
         label: What the progress display calls this work.
 
     Returns:
         A tree of NumPy arrays with one row per item.
     """
-    count, copies = _count(items), replicas(shared)
+    if not on_cpu():
+        numbers = sum(np.size(leaf) for leaf in jax.tree.leaves(items)) // _count(items)
+        size = min(size, _MOST_ITEMS, floor_power_of_two(_MOST_NUMBERS // max(numbers, 1)))
+    announce(label, planned=_count(items))
+    while True:
+        halvings = _HALVINGS.get(program, 0)
+        try:
+            return _map_chunks(program, shared, items, max(size >> halvings, 1), label, halvings)
+        except (jax.errors.JaxRuntimeError, ValueError) as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            if halvings == _MOST_HALVINGS:
+                del _HALVINGS[program]
+                raise MemoryError(
+                    f"{label}: the device is out of memory even for the smallest chunks. Close "
+                    "other programs that use it, or try --device cpu."
+                ) from error
+            _HALVINGS[program] = halvings + 1
+
+
+def _map_chunks(
+    program: Callable[[Any, Any], Any],
+    shared: Any,
+    items: Any,
+    size: int,
+    label: str,
+    halvings: int,
+) -> Any:
+    count, copies, inherited = _count(items), replicas(shared), snapshot(halvings)
     threads = max(workers(), len(copies))
     free: SimpleQueue[Any] = SimpleQueue()
     for index in range(threads):
         free.put(copies[index % len(copies)])
-    # JAX keeps these two per thread.
-    x64, device = jax.enable_x64.value, jax.default_device.value
 
     def launch(start: int, copy: Any) -> Any:
-        chunk = take(items, np.minimum(np.arange(start, start + size), count - 1))
-        with jax.enable_x64(x64), jax.default_device(device):
-            return program(copy, chunk)
+        is_full = start + size <= count
+        rows = np.minimum(np.arange(start, start + size), count - 1)
+        with inherited():
+            return program(copy, take(items, slice(start, start + size) if is_full else rows))
 
-    announce(label, planned=count)
     first = launch(0, copies[0])  # Returns once compiled, so that the workers do not all compile.
     results = jax.tree.map(lambda x: np.empty((count, *x.shape[1:]), x.dtype), first)
 

@@ -5,8 +5,9 @@ from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import jax
-import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from noisecog.engine.hardware import budget, devices, float_type, on_cpu  # noqa: F401
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,17 +17,6 @@ _CPU_OPTIONS = {
     # Compiles an eighth sooner, and the code runs as fast.
     "xla_backend_optimization_level": 1,
 }
-
-
-def devices() -> tuple[jax.Device, ...]:
-    """All of this process's devices, unless `jax.default_device` names one."""
-    chosen = jax.default_device.value
-    return (chosen,) if isinstance(chosen, jax.Device) else tuple(jax.local_devices(backend=chosen))
-
-
-def on_cpu() -> bool:
-    """Whether programs run on the CPU rather than on an accelerator."""
-    return devices()[0].platform == "cpu"
 
 
 def share(tree: Any) -> Any:
@@ -48,11 +38,6 @@ def replicas(tree: Any) -> list[Any]:
     ]
 
 
-def float_type() -> np.dtype:
-    """float32, unless the user has switched JAX to 64 bits."""
-    return jax.dtypes.canonicalize_dtype(np.float64)
-
-
 def compiled(function: Function) -> Function:
     """`jax.jit` for a whole program, tuned for the device and with full-precision products.
 
@@ -60,17 +45,18 @@ def compiled(function: Function) -> Function:
     squares computed as |y|² − 2 y·p + |p|².
     """
 
-    @wraps(function)
-    def precise(*args: Any) -> Any:
-        with jax.default_matmul_precision("highest"):
-            return function(*args)
-
     @cache
-    def jitted(cpu: bool) -> Callable[..., Any]:
+    def jitted(cpu: bool, numbers: int) -> Callable[..., Any]:
+        # A new function each time, as JAX would reuse the trace that another budget shaped.
+        @wraps(function)
+        def precise(*args: Any) -> Any:
+            with jax.default_matmul_precision("highest"):
+                return function(*args)
+
         return jax.jit(precise, compiler_options=_CPU_OPTIONS if cpu else None)
 
     @wraps(function)
     def program(*args: Any) -> Any:
-        return jitted(on_cpu())(*args)
+        return jitted(on_cpu(), budget())(*args)
 
     return cast(Function, program)

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.engine.compiler import on_cpu
+from noisecog.engine.hardware import on_cpu
 
 
 class Cloud(NamedTuple):

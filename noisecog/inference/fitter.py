@@ -1,8 +1,9 @@
 """The one way in which a model with a likelihood is fitted."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +12,22 @@ from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import floor_power_of_two, join, put, take
 from noisecog.engine.compiler import share
-from noisecog.inference import adaptive, bank, mode, shortlist, starts, surface, weights
+from noisecog.inference import adaptive, bank, laplace, mode, shortlist, starts, surface
 from noisecog.inference.mode import Mode
 from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality, is_trusted
 from noisecog.inference.target import Target
 
 _ATTEMPTS = 3
+_MOST_LEAN = 6  # Parameters. More need more draws to learn their shape.
 _BANK_DRAWS_PER_MEMBER = 1024
 _BANK_DRAWS = (2**15, 2**17)
 _ENOUGH_DRAWS = {1: 2**14, 2: 2**16}  # By the number of parameters.
 # A small bank is enough for most, but a second one must repay its own compilation.
 _LARGE_GROUP, _LARGE_BANK_DRAWS = 2048, 2**18
+
+
+Source = Callable[[Case, Any], tuple[Posterior, np.ndarray]]
+"""Gives posteriors and seeds, from participants and any earlier seeds."""
 
 
 class Status(StrEnum):
@@ -80,14 +86,17 @@ class Fitter:
     def __call__(self, cases: Case, with_mode: bool = True) -> Estimates:
         if self._lacks_surface:
             return self._by_sequence(cases, with_mode)
-        target = replace(self._target, is_flat=self.estimator == "maximum likelihood")
+        target = replace(
+            self._target, is_flat=self.estimator == "maximum likelihood", is_rough=self._has_rough
+        )
         if self.estimator != "posterior":
             return Estimates(None, self._climb(target, cases, self._starts(target, cases)))
         posterior = self._posterior(cases)
         if not (with_mode and self.finds_mode and target.size):
             return Estimates(posterior, None)
         target = replace(target, is_flat=self.flat_mode)
-        return Estimates(posterior, self._climb(target, cases, np.asarray(posterior.starts)))
+        points = np.asarray(posterior.starts)[:, : 1 if self._is_regular else None]
+        return Estimates(posterior, self._climb(target, cases, points))
 
     def release(self) -> None:
         """Let go of the banks. They are built again if they are needed."""
@@ -99,6 +108,14 @@ class Fitter:
         model = self.target.problem.model
         wanted = self.with_mode and (model.differentiable or model.is_random)
         return wanted or self.estimator != "posterior"
+
+    @property
+    def _has_rough(self) -> bool:
+        return self.target.problem.model.rough_log_likelihood is not None
+
+    @property
+    def _is_regular(self) -> bool:
+        return getattr(self.target.problem.model, "is_regular", False) and self.target.size > 0
 
     @property
     def _lacks_surface(self) -> bool:
@@ -152,19 +169,31 @@ class Fitter:
             return starts.from_prior(target, cases.trials)
         return starts.from_bank(target, self._banks[0], cases.trials)
 
+    def _sources(self) -> Iterator[Source]:
+        """From the cheapest to the most thorough."""
+        target = self._target
+        for built in self._banks:
+            yield lambda cases, _, built=built: shortlist.score(target, built, cases)  # type: ignore[misc]
+        if self._is_regular:
+            yield lambda cases, _: laplace.refine(target, cases)
+        is_lean = target.problem.model.predict is None and target.size <= _MOST_LEAN
+        # More dimensions take longer to learn.
+        thorough = [adaptive.THOROUGH] * max(_ATTEMPTS, target.size // 2)
+        for effort in [adaptive.LEAN] * 2 * is_lean + thorough:
+            yield partial(self._adapt, effort)
+
+    def _adapt(self, effort: adaptive.Effort, cases: Case, seeds: Any) -> tuple[Posterior, Any]:
+        if seeds is None and self._has_rough:
+            _, seeds = adaptive.refine(replace(self._target, is_rough=True), cases, None, effort)
+            cases = cases._replace(key=~cases.key)
+        return adaptive.refine(self._target, cases, seeds, effort)
+
     def _posterior(self, cases: Case) -> Posterior:
         """Everyone gets the first source of draws, and the next for as long as they need more."""
-        attempts = max(_ATTEMPTS, self.target.size // 2)  # More dimensions take longer to learn.
-        sources = [*self._banks, *[None] * attempts]
-        from_prior = weights.normal_halves(adaptive.SEEDS, self.target.size)
-        rows = np.arange(len(cases.key))
-        seeds = np.broadcast_to(from_prior, (len(rows), *from_prior.shape))
-        for attempt, source in enumerate(sources):
+        rows, seeds = np.arange(len(cases.key)), None
+        for attempt, source in enumerate(self._sources()):
             batch = take(cases, rows)._replace(key=cases.key[rows] ^ np.uint32(attempt))
-            if source is None:
-                latest, seeds = adaptive.refine(self._target, batch, seeds)
-            else:
-                latest, seeds = shortlist.score(self._target, source, batch)
+            latest, seeds = source(batch, seeds)
             if attempt == 0:
                 posterior = latest
             put(posterior, rows, latest)

@@ -10,9 +10,7 @@ from jax.nn import logsumexp, softmax
 from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import ndtri
 
-_COMPONENTS = 8
 _DEGREES = 6  # Even, so that a chi-square draw is a sum of exponentials.
-_ITERATIONS = 8
 _SHRINKAGE = 0.02  # The share of all points that pulls each component towards the pooled shape.
 _INFLATION = 1.4  # A proposal that is too wide wastes draws; one too narrow loses mass.
 
@@ -52,10 +50,10 @@ def log_density(mixture: Mixture, points: Array) -> Array:
     return constant + logsumexp(_log_heights(mixture) + kernels, axis=0)
 
 
-def fit(points: Array) -> Mixture:
-    """Cover equally weighted points, by a few steps of expectation–maximisation."""
+def fit(points: Array, components: int = 8) -> Mixture:
+    """Cover equally weighted points, by a step of expectation–maximisation for each component."""
     count, dimensions = points.shape
-    identity = jnp.tile(jnp.eye(dimensions), (_COMPONENTS, 1, 1))
+    identity = jnp.tile(jnp.eye(dimensions), (components, 1, 1))
     pull = _SHRINKAGE * count
 
     def step(_: int, mixture: Mixture) -> Mixture:
@@ -68,13 +66,13 @@ def fit(points: Array) -> Mixture:
         shape = (scatter + pull * scatter.sum(0) / count) / (sizes + pull)[:, None, None]
         # The small ridge keeps a shape positive definite when its points coincide or line up.
         factor = jnp.linalg.cholesky(shape * (_INFLATION + 1e-4 * identity) + 1e-10 * identity)
-        share = (sizes + pull / 2) / (count + _COMPONENTS * pull / 2)
+        share = (sizes + pull / 2) / (count + components * pull / 2)
         return Mixture(share, centre, factor, solve_triangular(factor, identity, lower=True))
 
     radius = jnp.sqrt(points.var(0).mean() + 1e-10)
-    anchors = points[:: count // _COMPONENTS]
-    start = Mixture(jnp.ones(_COMPONENTS), anchors, identity * radius, identity / radius)
-    return jax.lax.fori_loop(0, _ITERATIONS, step, start)
+    anchors = points[:: count // components]
+    start = Mixture(jnp.ones(components), anchors, identity * radius, identity / radius)
+    return jax.lax.fori_loop(0, components, step, start)
 
 
 def _distances(mixture: Mixture, points: Array) -> Array:

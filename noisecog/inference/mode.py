@@ -1,5 +1,6 @@
 """The posterior's mode: many starts per participant, raced against each other."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +14,7 @@ from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.inference.gauss_newton import GaussNewtonState, gauss_newton
-from noisecog.inference.target import Target
+from noisecog.inference.target import Normal, Target
 
 _OPTIMIZER = gauss_newton()
 _STEPS = 2  # Between looks at the race.
@@ -38,7 +39,10 @@ class _Runner(NamedTuple):
     state: GaussNewtonState
 
 
-def climb(target: Target, trials: Trials, starts: np.ndarray) -> Mode:
+_Items = tuple[_Runner, Trials, Normal | None]
+
+
+def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | None = None) -> Mode:
     """Optimise from starts shaped (participants, starts, size), and keep each one's best.
 
     A start stops when it converges, falls hopelessly behind, or meets a better one.
@@ -52,7 +56,7 @@ def climb(target: Target, trials: Trials, starts: np.ndarray) -> Mode:
     active, params = np.ones((people, count), bool), None
     for _ in range(_MOST_STEPS // _STEPS):
         rows = np.flatnonzero(active)
-        items = take(runners, rows), take(trials, rows // count)
+        items = take(runners, rows), *take((trials, prior), rows // count)
         advanced, reached = map_chunks(_advance, target, items, size=chunk, label="Finding modes")
         params = params or reached
         put((runners, params), rows, (advanced, reached))
@@ -85,7 +89,7 @@ def linearize(target: Target, trials: Trials, point: Array) -> tuple[Array, Arra
     problem, split = target.problem, target.rule_size
 
     def of_terms(moved: Array) -> tuple[Array, Array]:
-        terms = problem.call(problem.model.log_likelihood, problem.constrain(moved), trials)
+        terms = problem.call(target.log_likelihood, problem.constrain(moved), trials)
         return terms, terms.ravel()
 
     def of_noise(moved: Array) -> tuple[Array, Array]:
@@ -131,11 +135,11 @@ _init = compiled(_OPTIMIZER.init)
 
 
 @compiled
-def _advance(target: Target, items: tuple[_Runner, Trials]) -> tuple[_Runner, dict[str, Array]]:
-    def advance(item: tuple[_Runner, Trials]) -> tuple[_Runner, dict[str, Array]]:
+def _advance(target: Target, items: _Items) -> tuple[_Runner, dict[str, Array]]:
+    def advance(item: _Items) -> tuple[_Runner, dict[str, Array]]:
         def step(_: int, runner: _Runner) -> _Runner:
             point, state = runner
-            value, gradient, curvature = linearize(target, item[1], point)
+            value, gradient, curvature = linearize(replace(target, prior=item[2]), item[1], point)
             update, state = _OPTIMIZER.update(
                 gradient, state, point, value=value, curvature=curvature
             )

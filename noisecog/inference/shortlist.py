@@ -16,12 +16,12 @@ from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.engine.particles import effective_size
 from noisecog.inference import weights
-from noisecog.inference.adaptive import SEEDS
+from noisecog.inference.adaptive import THOROUGH
 from noisecog.inference.bank import Bank, rough_log_likelihood, screen
 from noisecog.inference.summary import Case, Posterior, assess, summarize
 from noisecog.inference.target import Target
 
-_LENGTH = SEEDS  # Per half. The shortlist is also where the adaptive sampler starts.
+_LENGTH = THOROUGH.draws  # Per half. The shortlist is also where the adaptive sampler starts.
 _TEMPERED_SIZE = 128
 _FLATTENING = 0.9  # Covers the errors of the rough likelihoods.
 

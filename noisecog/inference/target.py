@@ -7,7 +7,7 @@ draws, never accuracy.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -19,6 +19,7 @@ from jax.typing import ArrayLike
 
 from noisecog.core import noise
 from noisecog.core.declarations import Parameter
+from noisecog.core.model import Kernel
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Trials
 from noisecog.engine.compiler import compiled
@@ -57,6 +58,7 @@ class Target:
         prior: One participant's prior in a hierarchy, which replaces the problem's.
         surface: A random learner's expected predictions, for one sequence of outcomes.
         is_flat: Whether the prior only bounds the search, as for maximum likelihood.
+        is_rough: Whether the model's cheap stand-in replaces its estimated likelihood.
         kept: How many equally weighted draws each half of a posterior keeps.
     """
 
@@ -66,6 +68,7 @@ class Target:
     prior: Normal | None = None
     surface: Surface | None = None
     is_flat: bool = field(default=False, metadata={"static": True})
+    is_rough: bool = field(default=False, metadata={"static": True})
     kept: int = field(default=0, metadata={"static": True})
 
     @property
@@ -84,6 +87,18 @@ class Target:
         """How many leading elements of a point the predictions depend on."""
         return self.size - len(self.free_noise)
 
+    @property
+    def log_likelihood(self) -> Kernel | None:
+        """The kernel that is weighed."""
+        model = self.problem.model
+        return model.rough_log_likelihood if self.is_rough else model.log_likelihood
+
+    def with_key(self, key: Array) -> "Target":
+        """An estimated likelihood is unbiased only if each draw has random numbers of its own."""
+        if self.problem.model.rough_log_likelihood is None:
+            return self
+        return replace(self, problem=replace(self.problem, key=key))
+
     def point(self, score: Array) -> Array:
         """Scale a score, or its leading part, to the prior."""
         return self.centre + self.scale * jnp.pad(score, (0, self.size - len(score)))
@@ -98,7 +113,7 @@ class Target:
 
     def footprint(self, trials: Trials) -> int:
         """How many numbers one evaluation keeps in play."""
-        if self.surface is None:
+        if self.surface is None and not self.is_rough:
             return self.problem.footprint(trials)
         return math.prod(trials["present"].shape[-2:])
 
@@ -112,7 +127,7 @@ class Target:
         """Evaluate one score. A learner's `prediction` may be known already."""
         problem, point, stretch = self.problem, self.point(score), self.scale
         if problem.model.predict is None:
-            fit = problem.call(problem.model.log_likelihood, problem.constrain(point), trials).sum()
+            fit = problem.call(self.log_likelihood, problem.constrain(point), trials).sum()
         else:
             prediction = self.predict(point, trials) if prediction is None else prediction
             pairing = pair_up(trials, problem.settings)
