@@ -24,7 +24,7 @@ from noisecog.core import noise
 from noisecog.core.model import Model
 from noisecog.core.problem import Problem
 from noisecog.engine.batch import take
-from noisecog.workflows import design, simulation
+from noisecog.workflows import description, design, simulation
 from noisecog.workflows.choices import choose
 
 _AGENTS = 256
@@ -57,7 +57,11 @@ def _example(model: Model) -> _Example:
 def _padded(trials: dict[str, Any]) -> dict[str, Any]:
     """With one more block, and more trials in each."""
     return {
-        name: np.pad(x, ((0, 1), (0, 3)), constant_values=False if name == "present" else np.nan)
+        name: np.pad(
+            x,
+            ((0, 1), (0, 3), (0, 0))[: x.ndim],
+            constant_values=False if name == "present" else np.nan,
+        )
         for name, x in trials.items()
     }
 
@@ -72,6 +76,10 @@ def declarations_are_complete(model: Model) -> None:
     assert model.citation, "no citation"
     signals = {column.name for column in model.signals}
     assert all(set(panel.signals) <= signals for panel in model.panels), "unknown signal in a panel"
+    columns = signals | {column.name for column in (*model.inputs, *model.responses)}
+    for curve in model.curves:
+        named = {curve.x, curve.by, curve.observed, curve.predicted} - {None}
+        assert named <= columns, f"unknown column in the curve {curve.title!r}"
     for parameter in model.parameters:
         draws = _example(model).params[parameter.name]
         inside = (draws >= parameter.allowed.low) & (draws <= parameter.allowed.high)
@@ -170,6 +178,32 @@ def predictions_can_be_shared(model: Model) -> None:
     assert model.parameters[-2:] == noise.PARAMETERS, "the noise parameters must come last"
 
 
+def shares_add_up(model: Model) -> None:
+    """The shares of variability are derived quantities that lie from 0 to 1 and total 1."""
+    if model.shares is None:
+        return
+    problem, params, trials = _example(model)
+
+    def shares(params: Any, trials: Any) -> jax.Array:
+        derived = description.derive(problem, params, trials)
+        return jnp.stack([derived[name] for name in model.shares.sources])  # type: ignore[union-attr]
+
+    assert {*model.shares.sources} <= {x.name for x in model.derived}, "a share is not derived"
+    found = jax.jit(jax.vmap(shares))(*take((params, trials), slice(16)))
+    assert (found >= -1e-4).all(), "a share is negative, or not a number"
+    np.testing.assert_allclose(found.sum(1), 1, atol=1e-3)
+
+
+def digest_ignores_responses(model: Model) -> None:
+    """A fit computes it once, and may then hide some responses."""
+    if model.digest is None:
+        return
+    problem, _, trials = _example(model)
+    digest, trials = jax.jit(model.digest), take(trials, 0)
+    hidden = {column.name: trials[column.name] * np.nan for column in model.responses}
+    chex.assert_trees_all_equal(*(digest(x, problem.settings) for x in (trials, trials | hidden)))
+
+
 def fit_reads_what_simulate_writes(model: Model) -> None:
     """Most intervals of a small simulated cohort hold the truth."""
     if model.log_likelihood is None:
@@ -178,6 +212,7 @@ def fit_reads_what_simulate_writes(model: Model) -> None:
     found, truth = fit(model, table).participants, table.groupby("participant").first()
     assert (found["status"] == "ok").mean() >= 0.9, found["status"].tolist()
     names = [name.removesuffix("_low") for name in found if name.endswith("_low")]
+    names = [name for name in names if name in truth]
     held = [
         truth[x].to_numpy().clip(found[f"{x}_low"], found[f"{x}_high"]) == truth[x].to_numpy()
         for x in names
@@ -193,5 +228,7 @@ CHECKS: tuple[Callable[[Model], None], ...] = (
     gradients_match_finite_differences,
     likelihood_matches_simulator,
     predictions_can_be_shared,
+    shares_add_up,
+    digest_ignores_responses,
     fit_reads_what_simulate_writes,
 )

@@ -6,10 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpyro.distributions as dist
 
+from noisecog.core.choice import log_probit_choice
 from noisecog.core.circle import wrap
-from noisecog.core.declarations import Column, Parameter, Setting
+from noisecog.core.declarations import Column, Parameter, Setting, Shares
 from noisecog.core.model import Model, Task
-from noisecog.core.values import Count, Number
+from noisecog.core.normal import cdf
+from noisecog.core.values import POSITIVE, Count, Number, Several
 from noisecog.models.learning.learner import initial_mean, learner, scan_block
 
 
@@ -69,3 +71,62 @@ REGRESSION = Model(
 )
 
 SIMULATOR_ONLY = replace(REGRESSION, name="simulator-only", log_likelihood=None)
+
+
+def _drive(params, trials):
+    evidence = jnp.nansum(trials["cue"], -1)
+    count = (~jnp.isnan(trials["cue"])).sum(-1)
+    return evidence / jnp.sqrt(count * params["early"] ** 2 + params["late"] ** 2)
+
+
+def _cues(key, settings):
+    cues = jax.random.normal(key, (1, settings["trials"], 8))
+    counts = jnp.resize(jnp.array(settings["counts"]), settings["trials"])
+    return {"cue": jnp.where(jnp.arange(8) < counts[:, None], cues, jnp.nan)}
+
+
+def _split(params, trials, settings):
+    count = (~jnp.isnan(trials["cue"])).sum() / trials["present"].sum()
+    early = count * params["early"] ** 2
+    share = early / (early + params["late"] ** 2)
+    return {"early_share": share, "late_share": 1 - share}
+
+
+TALLY = Model(
+    name="tally",
+    summary="A choice from a vector of cues, with noise on each cue and on their sum",
+    citation="Thurstone (1927)",
+    parameters=tuple(
+        Parameter(name, "An SD", lambda _: dist.LogNormal(0, 1), "log-normal", POSITIVE)
+        for name in ("early", "late")
+    ),
+    inputs=(Column("cue", "The cues", is_vector=True),),
+    responses=(Column("response", "1 if their sum seemed positive, and else 0", options=2),),
+    task=Task(
+        "cues",
+        (
+            Setting("trials", "How many", Count(1, 10_000), 200),
+            Setting("counts", "Of cues, in turn", Several(Count(1, 8)), (1, 8)),
+        ),
+        _cues,
+    ),
+    simulate=lambda key, params, trials, settings: {
+        "response": 1.0 * (_drive(params, trials) > jax.random.normal(key, trials["present"].shape))
+    },
+    log_likelihood=lambda key, params, trials, settings: jnp.where(
+        jnp.isnan(trials["response"]),
+        0.0,
+        log_probit_choice(_drive(params, trials), trials["response"] == 1),
+    ),
+    signals=(Column("prediction", "The probability of a 1"),),
+    compute_signals=lambda key, params, trials, settings: {
+        "prediction": cdf(_drive(params, trials))
+    },
+    derived=(Column("early_share", "Of the variance"), Column("late_share", "The rest")),
+    derive=_split,
+    shares=Shares(
+        "the variance",
+        {"early_share": "early noise", "late_share": "late noise"},
+        "Vary the number of cues.",
+    ),
+)

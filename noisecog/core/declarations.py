@@ -3,7 +3,7 @@
 Validation, `noisecog models`, the docs and the report all read these records.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,9 +74,11 @@ class Column:
         allowed: The values that data may have.
         labels: Makes it a column of words, which the model gets as their places from 0: among
             these or, if there are none, among the data's own in order.
+        numbers_estimates: Whether an array parameter has an element for each of those words.
         options: Makes it a choice among at most this many options, which the model gets as their
             places from 0, however the data code them.
         is_vector: Whether it is read from `NAME_1`, `NAME_2`, …, and has a last axis for them.
+        is_observed: Whether a derived quantity follows from the data alone, and has no interval.
     """
 
     name: str
@@ -85,8 +87,10 @@ class Column:
     default: float | None = None
     allowed: Number | None = None
     labels: tuple[str, ...] | None = None
+    numbers_estimates: bool = False
     options: int = 0
     is_vector: bool = False
+    is_observed: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,3 +112,42 @@ class Panel:
 
     title: str
     signals: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A figure for the report: mean responses and predictions against the input or signal `x`.
+
+    Attributes:
+        by: An input or signal with a line for each of its values.
+        observed: A response or signal. By default the first response or, if that is a choice,
+            whether it is option 1.
+    """
+
+    title: str
+    x: str
+    by: str | None = None
+    observed: str | None = None
+    predicted: str = "prediction"
+    is_log: bool = False
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Derived quantities that split an agent's variability among its sources, and add up to one.
+
+    Attributes:
+        of: What is split, in words.
+        sources: Each one's source in words, by name.
+        hint: Which design would tell the sources apart: for all, or for each pair of names.
+    """
+
+    of: str
+    sources: Mapping[str, str]
+    hint: str | Mapping[tuple[str, str], str] = ""
+
+    def hint_for(self, first: str, second: str) -> str:
+        """What to say where a design cannot tell these two apart."""
+        if isinstance(self.hint, str):
+            return self.hint
+        return self.hint.get((first, second)) or self.hint.get((second, first), "")

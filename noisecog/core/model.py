@@ -7,10 +7,10 @@ from typing import Any, Literal
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.core.declarations import Column, Grid, Panel, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, Grid, Panel, Parameter, Setting, Shares
 from noisecog.core.settings import Settings
 from noisecog.core.summaries import SIMULATIONS, Summaries
-from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 
 Kernel = Callable[[Array, Params, Trials, Settings], Any]
@@ -28,7 +28,7 @@ class Task:
 
     Attributes:
         generate: `generate(key, settings)` gives one agent's input columns, and any others worth
-            keeping, each shaped (blocks, trials).
+            keeping, each shaped (blocks, trials), with a last axis for vectors.
         is_shared: Whether, under these settings, all agents get one and the same draw.
     """
 
@@ -56,7 +56,10 @@ class Model:
         inputs: The columns that an agent is given.
         responses: The columns that an agent produces.
         signals: The trial-wise quantities that `compute_signals` returns.
-        derived: The quantities, one per agent, that `derive` returns.
+        derived: The quantities, one per agent, that `derive` returns. Except in a learner, a fit
+            evaluates them on posterior draws, and so gives them intervals.
+        shares: Which of those are the shares of an agent's variability.
+        digest: What the kernels need of the inputs, for a fit to compute once.
         simulate: Gives the response columns, and any signals or derived quantities that only a
             simulation knows. A column of vectors has a last axis for them.
         side_by_side: Whether `simulate` also takes many agents, with a first axis on every input.
@@ -72,6 +75,10 @@ class Model:
         scored: `scored(trials, settings)` marks the units that the likelihood counts. By default
             these are the trials with no response missing.
         differentiable: Whether the likelihood has useful gradients, and so a mode.
+        is_regular: Whether the posterior has a single peak and no curved ridge, as a regression's
+            does. Draws then start from the mode, which is quicker and copes with many parameters.
+        carries_over: Whether what is learned in one block carries into the next. Blocks that are
+            not simply numbered then come in the order in which they were presented.
         is_random: Whether `predict` depends on its key. A fit then scores the expected prediction,
             and widens its intervals by what a single run adds.
         check: `check(settings, fixed, rows)` raises `InputError` for what cannot go together.
@@ -95,6 +102,8 @@ class Model:
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
+    is_regular: bool = False
+    carries_over: bool = False
     is_random: bool = False
     settings: tuple[Setting, ...] = ()
     check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None
@@ -103,7 +112,10 @@ class Model:
     compute_signals: Kernel = lambda key, params, trials, settings: {}
     derived: tuple[Column, ...] = ()
     derive: Derive = lambda params, trials, settings: {}
+    shares: Shares | None = None
+    digest: Digest | None = None
     panels: tuple[Panel, ...] = ()
+    curves: tuple[Curve, ...] = ()
     grid: Grid | None = None
     units: Callable[[Rows, Settings], Units] = lambda rows, settings: Units()
     state_size: Callable[[Settings], int] = lambda settings: 1

@@ -113,7 +113,9 @@ class Problem:
     def footprint(self, trials: Trials) -> int:
         """How many numbers one pass over an agent's trials keeps in play."""
         blocks, length = trials["present"].shape[-2:]
-        return blocks * max(self.model.state_size(self.settings), length // 2)
+        vectors = [] if self.model.digest else [c.name for c in self.model.inputs if c.is_vector]
+        width = max((trials[name].shape[-1] for name in vectors if name in trials), default=1)
+        return blocks * max(self.model.state_size(self.settings), length * width // 2)
 
     def _prior(self, parameter: Parameter) -> Distribution:
         prior = dict(self.priors).get(parameter.name)

@@ -70,6 +70,14 @@ def settle(
     ]
 
 
+def in_order_presented(person: np.ndarray, block: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """Each row's block, counted from 0 within each person in the order in which they met them."""
+    order = _as_presented(person, trial)
+    met = np.empty(len(order), np.int64)
+    met[order] = pd.factorize((person * (block.max() + 1) + block)[order])[0]
+    return met - pd.Series(met).groupby(person).transform("min").to_numpy()
+
+
 def _from_flags(person: np.ndarray, trial: np.ndarray, flags: np.ndarray) -> np.ndarray:
     """Each row's block, counted from 1 within each person, from a flag on each first row."""
     order = _as_presented(person, trial)

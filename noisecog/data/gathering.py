@@ -44,7 +44,8 @@ def gather(data: Data, roles: Roles) -> Gathered:
     """Refuse a file that is given twice, and stop at the limit on rows."""
     found, rows, other_rows = Gathered(), 0, 0
     seen: dict[str, dict[str, str]] = {}
-    wanted = [*roles.headers.values(), *["participant_id"] * ("participant" in roles.headers)]
+    wanted = [*itertools.chain(*roles.wanted.values())]
+    wanted += ["participant_id"] * ("participant" in roles.headers)
     named_ids = []
     for sources, record, named, is_alone in open_all(data, wanted, "participant" in roles.required):
         if (twin := seen.setdefault(record["sha256"], record)) is not record:
@@ -78,7 +79,7 @@ def gather(data: Data, roles: Roles) -> Gathered:
 
 def _sheets_with_data(sheets: list[Source], roles: Roles, notes: list[str]) -> list[Source]:
     """Those with the required columns or, for the message that follows, the one nearest to that."""
-    needed = [roles.headers[x] for x in roles.required if x != "participant"]
+    needed = [x for role in roles.required if role != "participant" for x in roles.wanted[role]]
     counts = [
         count_wanted(sheet.frame.columns, needed or roles.headers.values()) for sheet in sheets
     ]

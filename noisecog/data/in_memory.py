@@ -34,6 +34,10 @@ def from_arrays(arrays: Mapping[str, Any], wanted: Collection[str], name: str) -
             )
             for key, x in arrays.items()
         }
+    for key in [x for x in columns if plain(f"{x}_1") in map(plain, wanted)]:
+        if columns[key].ndim > 1:  # The last axis is the vector's.
+            elements = np.moveaxis(columns.pop(key), -1, 0)
+            columns |= {f"{key}_{index}": x for index, x in enumerate(elements, start=1)}
     needed = [key for key in columns if plain(key) in map(plain, wanted)]
     shape = max((columns[key].shape for key in needed or columns), key=np.prod, default=(0,))
     if len(shape) not in _AXES:

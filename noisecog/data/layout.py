@@ -9,6 +9,8 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.core.trials import Rows
+from noisecog.data import vectors
+from noisecog.data.blocks import in_order_presented
 from noisecog.data.files import natural
 from noisecog.data.source import MOST_ROWS, plain
 from noisecog.data.table import KEYS, Table
@@ -71,15 +73,19 @@ def lay_out(
     one_shape: bool = False,
     by: str | None = None,
     in_sequence: bool = True,
+    as_presented: bool = False,
 ) -> Layout:
     """Sort trials into blocks and participants, and pad the columns `names`.
 
     Each value of the column `by` starts a participant afresh. If trials are `in_sequence`, so
-    that each depends on those before, the values may not alternate within a block.
+    that each depends on those before, the values may not alternate within a block. With
+    `as_presented`, blocks that have words for labels keep the order in which they came.
     """
     frame = table.frame
     person, participants = _number(frame["participant"])
     block, trial = _number(frame["block"])[0], frame["trial"].to_numpy()
+    if as_presented and frame["block"].dtype.kind not in "iuf":
+        block = in_order_presented(person, block, trial)
     conditions = pd.Index([])
     if by:
         condition, conditions = _number(frame[by])
@@ -113,6 +119,8 @@ def lay_out(
     shapes = np.stack([np.maximum.reduceat(x, firsts) + 1 for x in (rank, position)], axis=1)
     _check_size(table, shapes, participants, order[firsts], one_shape)
 
+    for name, columns in table.vectors.items():
+        vectors.check_size(table.name, name, int(shapes.prod(1).sum()), len(columns))
     values = {name: table.numbers(name) for name in names}
     cohorts = []
     for members in [np.arange(len(shapes))] if one_shape else _similar_shapes(shapes):
@@ -151,10 +159,9 @@ def flatten(batches: Iterable[dict[str, np.ndarray]]) -> Rows:
         present = trials["present"]
         block, trial = np.ogrid[: present.shape[1], : present.shape[2]]
         kept = slice(None) if present.all() else present.ravel()
-        columns = trials | {"block": block, "block_start": trial == 0}
-        parts.append(
-            {name: np.broadcast_to(x, present.shape).ravel()[kept] for name, x in columns.items()}
-        )
+        marks = {"block": block, "block_start": trial == 0}
+        columns = trials | {name: np.broadcast_to(x, present.shape) for name, x in marks.items()}
+        parts.append({name: x.reshape(-1, *x.shape[3:])[kept] for name, x in columns.items()})
     if len(parts) == 1:
         return parts[0]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

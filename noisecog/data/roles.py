@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
-from noisecog.data import cells
+from noisecog.data import cells, vectors
 from noisecog.data.reading import Reading
 from noisecog.data.source import Source, plain
 from noisecog.engine.batch import workers
@@ -39,12 +39,23 @@ class Roles:
     Attributes:
         declared: By role. A role that has a header but no declaration may hold anything.
         required: The roles that must be there.
+        orders: The codes of each choice whose order the user stated.
     """
 
     declared: Mapping[str, Column]
     headers: Mapping[str, str]
     required: Collection[str]
     reading: Reading
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def wanted(self) -> dict[str, list[str]]:
+        """The headers by which each role may be recognised."""
+        vector_roles = [name for name, column in self.declared.items() if column.is_vector]
+        return {
+            role: [header, *[f"{header}_1"] * (role in vector_roles)]
+            for role, header in self.headers.items()
+        }
 
     @property
     def values(self) -> list[str]:
@@ -54,6 +65,18 @@ class Roles:
 
     def assign(self, source: Source, implied: Collection[str] = ()) -> pd.DataFrame:
         """All columns, with the roles' under their names. Those `implied` came from file names."""
+        declared, headers = dict(self.declared), dict(self.headers)
+        for role in (x for x in self.headers if x in declared and declared[x].is_vector):
+            source, found = vectors.find(source, headers[role])
+            if found:
+                del headers[role]
+            else:
+                headers[role] += "_1"
+            for index, header in enumerate(found, start=1):
+                declared[f"{role}_{index}"], headers[f"{role}_{index}"] = declared[role], header
+        return replace(self, declared=declared, headers=headers)._assign(source, implied)
+
+    def _assign(self, source: Source, implied: Collection[str]) -> pd.DataFrame:
         found = [str(header).strip() for header in source.frame.columns]
         roles = {plain(header): role for role, header in self.headers.items()}
         names = list(map(plain, found))
@@ -78,6 +101,8 @@ class Roles:
                 columns[roles[plain(header)]] = column
             elif header or (column != "").any():
                 taken = [*columns, *self.headers, *self.declared]
+                for role in {x.name for x in self.declared.values() if x.is_vector}:
+                    taken += vectors.elements(role, [header])
                 columns[free_name(header or f"column_{index + 1}", taken)] = column
         with ThreadPoolExecutor(workers()) as pool:
             read = pool.map(partial(self._read, source), columns.values(), columns)
@@ -120,13 +145,15 @@ class Roles:
             codes = self.reading.codes(name) if name == "rt" else []
             return cells.carried(source, cells.without_codes(column, codes))
         role = self.declared[name]
+        if role.options:
+            return cells.carried(source, cells.without_codes(column, self.reading.codes(name)))
         if role.labels:
             return cells.words(source, column, role.labels)
         if name in ("participant", "block") or role.labels is not None:
             return cells.labels(source, column)
         if name != "trial":
             return cells.numbers(
-                source, cells.without_codes(column, self.reading.codes(name)), role.allowed
+                source, cells.without_codes(column, self.reading.codes(role.name)), role.allowed
             )
         if source.is_text and (whole := cells.plain_integers(column)) is not None:
             return whole

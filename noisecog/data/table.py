@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError, unknown
-from noisecog.data import blocks
+from noisecog.data import blocks, options, vectors
 from noisecog.data.codes import refuse_code
 from noisecog.data.files import Data
 from noisecog.data.gathering import gather
@@ -32,6 +32,8 @@ class Table:
         headers: Of the roles that were found.
         labels: For each column of words, all of them in order.
         inputs: Each file's name and checksum, for the record of a run.
+        codings: For each choice, the code of each option in turn.
+        vectors: For each vector, its columns in order.
     """
 
     frame: pd.DataFrame
@@ -42,9 +44,15 @@ class Table:
     labels: dict[str, list[Any]]
     inputs: tuple[dict[str, str], ...]
     notes: tuple[str, ...]
+    codings: Mapping[str, options.Coding] = field(default_factory=dict)
+    vectors: Mapping[str, list[str]] = field(default_factory=dict)
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as models take it: a word as its place among the labels."""
+        """A column as models take it: a word or an option as its place, a vector as a matrix."""
+        if name in self.codings:
+            return options.places(self.frame[name], self.codings[name])
+        if name in self.vectors:
+            return self.frame[self.vectors[name]].to_numpy(float)
         if name not in self.labels:
             return self.frame[name].to_numpy(float)
         return pd.Index(self.labels[name]).get_indexer(self.frame[name]).astype(float)
@@ -76,8 +84,16 @@ def read_table(
         row = sum(len(x) for x in itertools.takewhile(lambda x: "trial" in x, frames))
         raise InputError(f"{at(row)}: there is no trial column, as there is in the other files.")
     absent = {key for key in KEYS for frame in frames if key not in frame}
-    found = {role: header for role, header in roles.headers.items() if role in frames[0]}
-    defaults = {x.name: x.default for x in roles.declared.values() if x.default is not None}
+    first = {x: f"{x}_1" if column.is_vector else x for x, column in roles.declared.items()}
+    found = {
+        role: header
+        for role, header in roles.headers.items()
+        if any(first.get(role, role) in frame for frame in frames)
+    }
+    codings = _codings(frames, roles, at)
+    defaults = {first[x]: c.default for x, c in roles.declared.items() if c.default is not None}
+    for role in (x for x in codings if np.isfinite(defaults.get(x, np.nan))):
+        defaults[role] = codings[role][int(defaults[role])]  # type: ignore[assignment]
     fillers = dict.fromkeys(KEYS, 1) | defaults
     frames = [x.assign(**{k: value for k, value in fillers.items() if k not in x}) for x in frames]
     frame = pd.concat(frames, ignore_index=True)
@@ -98,9 +114,16 @@ def read_table(
                 f"{at(row)}: an earlier file or sheet has this participant and block too. With no "
                 "trial column, that could be a copy, a new block, or the rest of the block."
             )
-    for role in (x for x in roles.values if x in frame and "none" not in reading.codes(x)):
-        places = None if role == "response" else frame["trial"].to_numpy()
-        refuse_code(role, frame[role].to_numpy(float), at, places)
+    spread = {x: vectors.elements(x, frame) for x, c in roles.declared.items() if c.is_vector}
+    for role in (x for x in roles.values if x in found and x not in codings):
+        if "none" not in reading.codes(role):
+            _refuse_code(role, frame[spread.get(role, [role])], frame["trial"], at)
+    notes += [
+        f"The codes of {found[role]} were read thus: {options.describe(coding)}. "
+        f"{role}: {roles.declared[role].doc}."
+        for role, coding in codings.items()
+        if coding != tuple(map(str, range(len(coding)))) or frame[role].nunique() == 1
+    ]
     if reading.log:
         frame["response"] = _logarithms(frame, at)
     labels = {
@@ -109,9 +132,35 @@ def read_table(
         if column.labels is not None and name in frame
     }
     name = names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)
+    inputs = tuple(gathered.inputs)
     return Table(
-        frame, name, at, frozenset(absent), found, labels, tuple(gathered.inputs), tuple(notes)
+        frame, name, at, frozenset(absent), found, labels, inputs, tuple(notes), codings, spread
     )
+
+
+def _codings(
+    frames: list[pd.DataFrame], roles: Roles, at: Callable[[int], str]
+) -> dict[str, options.Coding]:
+    """Of the choices that any source has."""
+    answers = [
+        options.Answers(
+            pd.concat([x.reindex(columns=[role])[role] for x in frames]),
+            column,
+            roles.headers[role],
+            roles.orders.get(role, ()),
+        )
+        for role, column in roles.declared.items()
+        if column.options and any(role in frame for frame in frames)
+    ]
+    return options.find_codings(answers, at)
+
+
+def _refuse_code(
+    role: str, columns: pd.DataFrame, trial: pd.Series, at: Callable[[int], str]
+) -> None:
+    width = columns.shape[1]
+    places = None if role == "response" else np.repeat(trial.to_numpy(), width)
+    refuse_code(role, columns.to_numpy(float).ravel(), lambda cell: at(cell // width), places)
 
 
 def _logarithms(frame: pd.DataFrame, at: Callable[[int], str]) -> pd.Series:
@@ -135,9 +184,12 @@ def _roles(
     for role in (*(x for x in reading.columns if x not in known), *whose):
         raise unknown("column role", role, known)
     headers = {role: str(reading.columns.get(role, role)) for role in known}
+    orders = {}
+    for role in declared.keys() & reading.columns.keys():
+        headers[role], orders[role] = options.split_order(declared[role], headers[role])
     denied = {role for role, header in reading.columns.items() if plain(header) == NONE}
     # A header that was given to one role is no longer an optional role's own.
-    taken = {*map(plain, reading.columns.values())}
+    taken = {plain(headers[role]) for role in reading.columns}
     needed = [column.name for column in columns[: len(required)] if column.default is None]
     needed += [role for role in reading.columns if role not in denied]
     headers = {
@@ -145,4 +197,4 @@ def _roles(
     } | dict.fromkeys({*denied} & {"participant"}, "participant")
     if len({*map(plain, headers.values())}) < len(headers):
         raise InputError(f"One column cannot serve two roles: {headers}.")
-    return Roles(declared, headers, needed, reading)
+    return Roles(declared, headers, needed, reading, orders)

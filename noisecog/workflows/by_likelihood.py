@@ -15,6 +15,7 @@ from noisecog.inference import bank
 from noisecog.inference.fitter import Fitter
 from noisecog.inference.pooling import draws_per_half
 from noisecog.inference.target import Target, make_target
+from noisecog.workflows import derivation, shares
 from noisecog.workflows.choices import Setup
 from noisecog.workflows.dataset import Dataset
 from noisecog.workflows.description import describe
@@ -44,6 +45,7 @@ def job(
     names, count = ["participants", "trials"], len(found.layout.participants)
     if setup.problem.model.predict is not None:
         names += ["learning_rates", *["residuals"] * fit.checks_model]
+    names += ["narrowing"] * bool(fit.derives and setup.problem.model.shares)
     if regressors is None:
         return Job(Plan(run, count, "participants", names), fit.stretches())
     whole = Stretch(count, count, lambda _: fit.compute_group(regressors))
@@ -63,10 +65,13 @@ class _Fit:
         is_learner = self.setup.problem.model.predict is not None
         return is_learner and self.setup.choices.estimator == "posterior"
 
+    @property
+    def derives(self) -> bool:
+        return derivation.uses_draws(self.setup)
+
     def stretches(self) -> Iterator[Stretch]:
-        target = replace(
-            make_target(self.setup.problem), kept=checks.REPLICAS // 2 * self.checks_model
-        )
+        kept = checks.REPLICAS if self.checks_model else derivation.DRAWS * self.derives
+        target = replace(make_target(self.setup.problem), kept=kept // 2)
         for cohort, fitter in self._fitters(target, with_mode=True):
             piece = piece_size(fitter, cohort.source_rows.shape[1:])
             yield Stretch(fitter.group.size, piece, partial(self._compute, cohort, fitter))
@@ -79,8 +84,8 @@ class _Fit:
         for cohort, fitter in self._fitters(target, with_mode=False):
             batches.append(self._estimate(cohort, fitter, np.arange(fitter.group.size)))
             fitter.release()
-        batches, group = grouping.pool(self.setup, batches, regressors, people)
-        parts = list(map(self._tabulate, batches))
+        pooled, group = grouping.pool(self.setup, batches, regressors, people)
+        parts = list(map(self._tabulate, pooled, batches))
         return {name: pd.concat([part[name] for part in parts]) for name in parts[0]} | group
 
     def _fitters(self, target: Target, with_mode: bool) -> Iterator[tuple[Cohort, Fitter]]:
@@ -106,11 +111,23 @@ class _Fit:
             found.columns.update({x + suffix: half[x].to_numpy() for x in free_columns(setup)})
         return Batch(members, names, trials, cohort.source_rows[chosen], fitter, found)
 
-    def _tabulate(self, batch: Batch) -> Tables:
-        """Tables of participants and of their rows, indexed by their places in the whole."""
+    def _tabulate(self, batch: Batch, alone: Batch | None = None) -> Tables:
+        """Tables of participants and of their rows, indexed by their places in the whole.
+
+        In a hierarchy, `alone` has the same participants' own fits.
+        """
         setup, model, found = self.setup, self.setup.problem.model, batch.found
         log_likelihood, signals, derived = describe(setup.problem, found.estimates, batch.trials)
         extra = as_columns(setup.restore({c.name: derived[c.name] for c in model.derived}))
+        tables: Tables = {}
+        if self.derives:
+            draws = derivation.of_posterior(setup, batch)
+            extra = derivation.columns(setup, draws)
+            if model.shares:
+                # A hierarchy narrows everyone, whatever the design can tell.
+                own = draws if alone is None else derivation.of_posterior(setup, alone)
+                prior = derivation.of_prior(setup, batch)
+                tables["narrowing"] = shares.narrowing(model.shares, own, prior, batch.members)
         extra["log_likelihood"] = in_data_units(setup, log_likelihood, found.counts)
         labels = self.layout.labels(batch.members)
         participants = pd.concat([labels, found.table(extra).set_axis(labels.index)], axis=1)
@@ -121,7 +138,7 @@ class _Fit:
             for name, x in setup.restore({c.name: signals[c.name] for c in model.signals}).items()
         }
         rows = self.rows.take(batch.source_rows[kept]).assign(**shown)
-        tables = {"participants": participants, "trials": rows}
+        tables |= {"participants": participants, "trials": rows}
         return tables | (self._check(batch, signals) if model.predict else {})
 
     def _check(self, batch: Batch, signals: Mapping[str, Any]) -> Tables:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import numpy as np
 
 from noisecog.core.declarations import FromData, Parameter, Setting
@@ -13,10 +14,11 @@ from noisecog.core.model import Estimator, Model, Preset
 from noisecog.core.priors import bounds, describe_prior, read_prior
 from noisecog.core.problem import Problem
 from noisecog.core.settings import Settings, TracedSettings
-from noisecog.core.trials import Rows
+from noisecog.core.trials import Rows, Trials
 from noisecog.core.units import Units
 from noisecog.core.values import Choice, as_list, read_value
-from noisecog.engine.compiler import float_type
+from noisecog.engine.batch import lanes, map_chunks
+from noisecog.engine.compiler import compiled, float_type
 from noisecog.engine.keys import key_for
 
 
@@ -152,10 +154,14 @@ class Setup:
             }
 
     def trials(self, columns: Mapping[str, np.ndarray]) -> dict[str, Any]:
-        """What a fit reads of these columns, in standard units."""
+        """What a fit reads of these participants' columns, in standard units."""
         model = self.problem.model
         names = [*(column.name for column in (*model.inputs, *model.responses)), "present"]
-        return self.standardize({name: columns[name] for name in names})
+        trials = self.standardize({name: columns[name] for name in names})
+        if model.digest is None:
+            return trials
+        size = lanes(max(x[0].size for x in trials.values()))
+        return trials | map_chunks(_digest, self.problem, trials, size=size, label="Preparing")
 
     def restore(self, columns: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """A model's output in float64 and the data's units. Fixed values are exactly as given."""
@@ -183,6 +189,11 @@ class Setup:
                 for p in self.problem.free
             },
         }
+
+
+@compiled
+def _digest(problem: Problem, trials: Trials) -> Trials:
+    return jax.vmap(problem.model.digest, (0, None))(trials, problem.settings)  # type: ignore[arg-type]
 
 
 def choose(

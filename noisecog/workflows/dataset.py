@@ -36,7 +36,7 @@ class Dataset:
 
     def has_responses(self, model: Model) -> np.ndarray:
         """Who has any that can be used."""
-        answered = self.table.frame[[column.name for column in model.responses]].notna().any(axis=1)
+        answered = np.any([~np.isnan(self.table.numbers(c.name)) for c in model.responses], axis=0)
         return (np.bincount(self.layout.owners, answered) > 0) & (self.troubles == "")
 
     def resolve(self, choices: Choices) -> Setup:
@@ -54,7 +54,7 @@ def read(
 ) -> Dataset:
     """Read and check every column that any of the models needs."""
     models = [chosen.model for chosen in choices]
-    declared = {c.name: c for model in models for c in (*model.inputs, *model.responses)}
+    declared = _columns_of(models)
     if by in ("participant", "trial", *declared):
         raise InputError(f"--by takes a column of sessions or conditions, not {by}.")
     if by in ("status", "n_trials", *(name for model in models for name in model.unit_of)):
@@ -78,7 +78,8 @@ def read(
     if by and not 1 < len(table.labels[by]) <= MOST_CONDITIONS:
         count = len(table.labels[by])
         raise InputError(f"--by {by}: it has {count:,} values, but needs 2 to {MOST_CONDITIONS}.")
-    layout = lay_out(table, declared, by=by, in_sequence=learns)
+    carries_over = any(model.carries_over for model in models)
+    layout = lay_out(table, declared, by=by, in_sequence=learns, as_presented=carries_over)
     if reading.timing == "after":
         table = timing.move_to_next_row(table, layout)
         layout = lay_out(table, declared, by=by)
@@ -88,7 +89,7 @@ def read(
         + ", ".join(f"{n} is {x}" for n, x in enumerate(table.labels[column.name], start=1))
         + "."
         for column in declared.values()
-        if column.labels == ()
+        if column.labels == () and column.numbers_estimates
     ]
     found = Dataset(
         table, layout, np.full(len(layout.participants), "", object), (*layout.notes, *numbered)
@@ -99,3 +100,22 @@ def read(
     if "period" not in given and likely_period(layout.rows):
         return found  # `resolve` asks for the period, without which the timing cannot be judged.
     return replace(found, troubles=timing.screen(table, layout, given.get("period")))
+
+
+def _columns_of(models: Sequence[Model]) -> dict[str, Column]:
+    """Each column once. It is optional only if it is so for every model that reads it."""
+    declared: dict[str, Column] = {}
+    for column in (c for model in models for c in (*model.inputs, *model.responses)):
+        earlier = declared.get(column.name, column)
+        kinds = {(bool(c.options), c.is_vector, c.labels is None) for c in (earlier, column)}
+        if len(kinds) > 1:
+            raise InputError(
+                f"These models read {column.name} as different kinds of column, so they cannot "
+                "be compared on the same data."
+            )
+        declared[column.name] = replace(
+            column,
+            default=None if earlier.default is None else column.default,
+            options=min(earlier.options, column.options),
+        )
+    return declared

@@ -54,6 +54,12 @@ def _describe(problem: Problem, items: tuple[Params, Trials]) -> tuple[Array, Tr
     return vectorize(one, items, problem.footprint(items[1]))
 
 
+def derive(problem: Problem, params: Params, trials: Trials) -> Params:
+    """One agent's derived quantities. The compiler drops any signals that they do not need."""
+    signals = problem.call(problem.model.compute_signals, params, trials)
+    return problem.model.derive(params, {**trials, **signals}, problem.settings)
+
+
 def _mean_of_runs(problem: Problem, params: Params, trials: Trials) -> Trials:
     model, settings = problem.model, problem.settings
     count = min(max(_STATE_OF_ALL_RUNS // model.state_size(settings), 1), _MOST_RUNS)

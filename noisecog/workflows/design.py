@@ -80,8 +80,10 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
         raise InputError(
             f"{table.name}: has none of {', '.join(c.name for c in model.inputs)} or trial."
         )
-    names = [c.name for c in (*model.inputs, *responses) if c.name in table.frame]
-    layout = lay_out(table, names, one_shape=True)
+    names = [
+        c.name for c in (*model.inputs, *responses) if c.name in {*table.frame, *table.vectors}
+    ]
+    layout = lay_out(table, names, one_shape=True, as_presented=model.carries_over)
     (cohort,) = layout.cohorts
     labels = table.frame[["block", "trial"]]
     return Design(
@@ -138,7 +140,7 @@ def from_task(choices: Choices, agents: np.ndarray) -> Design:
 @lru_cache(256)
 def _shape(task: Task, settings: tuple[tuple[str, Any], ...]) -> tuple[int, int]:
     shapes = jax.eval_shape(lambda key: task.generate(key, dict(settings)), keys_for(0, "", [0])[0])
-    return next(iter(shapes.values())).shape
+    return next(iter(shapes.values())).shape[:2]
 
 
 @cache

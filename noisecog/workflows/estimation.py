@@ -121,7 +121,8 @@ def tabulate(
     status[counts == 0] = "no usable responses"
     for column in (*model.inputs, *model.responses):
         if column.default is None:
-            status[np.isnan(trials[column.name]).all((1, 2))] = f"no usable {column.name}s"
+            is_empty = np.isnan(trials[column.name]).reshape(len(counts), -1).all(1)
+            status[is_empty] = f"no usable {column.name}s"
 
     posterior, mode = estimates
     kinds, quality = {"": estimates.params}, {}
@@ -135,8 +136,9 @@ def tabulate(
     elif mode is not None:
         kinds["_mode"] = mode.params
         quality["log_posterior"] = in_data_units(setup, mode.log_posterior, counts)
+    applying = [p.name for p in model.parameters if p.applies(setup.settings)]
     tables = {
-        suffix: as_columns(setup.restore({p.name: values[p.name] for p in model.parameters}))
+        suffix: as_columns(setup.restore({name: values[name] for name in applying}))
         for suffix, values in kinds.items()
     }
     if posterior is not None:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from noisecog.workflows import shares
 from noisecog.workflows.phenotyping import behaviour, checks, repeats, response_times
 from noisecog.workflows.pieces import Pieces
 from noisecog.workflows.results import FitResult
@@ -24,6 +25,10 @@ def finish(pieces: Pieces) -> FitResult:
         tables["phenotypes"] = behaviour.phenotypes(tables["learning_rates"], keys)
     if "residuals" in tables:
         tables["checks"] = checks.summarize(tables["learning_rates"], tables.pop("residuals"), by)
+    if "narrowing" in tables:
+        narrowing = tables.pop("narrowing")
+        tables["shares"] = shares.of_cohort(people, narrowing, by, is_pooled="group" in tables)
+        tables["separation"] = shares.separation(people, narrowing, by)
     if response_times.can_analyse(trials, run.get("signals", [])):
         found = response_times.coefficients(trials, keys, run["settings"].get("period"))
         tables["participants"] = _beside(people, found, keys)

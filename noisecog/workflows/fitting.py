@@ -72,6 +72,7 @@ def prepare(
         **reading.record(),
         inputs=[*table.inputs, *(regressors.inputs if regressors else ())],
         labels=table.labels,
+        **({"codings": table.codings} if table.codings else {}),
         notes=[*found.notes, *(regressors.notes if regressors else ())],
     )
     if fitter:

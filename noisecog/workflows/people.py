@@ -99,7 +99,8 @@ def read_people(fit: EarlierFit, model: Model, seed: int) -> People:
     params = {
         p.name: table[column_names(p.name, table.columns)].to_numpy()
         for p in model.parameters
-        if p.name not in assumed or run["fixed"].get(p.name) != assumed[p.name]
+        if column_names(p.name, table.columns)
+        and (p.name not in assumed or run["fixed"].get(p.name) != assumed[p.name])
     }
     for p in model.parameters:
         if not isinstance(p.allowed, Number) and p.name in params:

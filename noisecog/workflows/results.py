@@ -73,6 +73,8 @@ class FitResult(Result):
         differences: With `by`, the paired differences between conditions.
         reliability: With `by` or `split_half`, how far repeated estimates agree.
         calibration: For a model with only a simulator, how its `estimator` does on fresh agents.
+        shares: For a model that splits variability among sources, the cohort's mean shares.
+        separation: For each two of those sources, whether these data tell them apart.
     """
 
     verb = "fit"
@@ -88,6 +90,8 @@ class FitResult(Result):
     differences: pd.DataFrame | None = None
     reliability: pd.DataFrame | None = None
     calibration: pd.DataFrame | None = None
+    shares: pd.DataFrame | None = None
+    separation: pd.DataFrame | None = None
     estimator: bytes | None = field(default=None, kw_only=True)
 
     @property

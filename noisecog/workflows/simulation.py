@@ -77,11 +77,15 @@ class Simulation:
         labels = self.design.labels.take(source_rows[kept]).reset_index(drop=True)
         columns = {"participant": self.agents[agent], **labels}
         columns |= as_columns({name: x[kept] for name, x in self.columns.items()})
-        for column in self.setup.problem.model.inputs:
+        model = self.setup.problem.model
+        for column in model.inputs:
             if column.labels is not None:
                 places = columns[column.name].astype(int)
                 words = self.design.words.get(column.name) or column.labels
                 columns[column.name] = pd.Series(words).array.take(places) if words else places + 1
+        for column in (*model.inputs, *model.responses):
+            if column.options and not np.isnan(columns.get(column.name, np.nan)).any():
+                columns[column.name] = columns[column.name].astype(np.int64)
         columns |= {name: x[agent] for name, x in as_columns(self.values()).items()}
         return pd.DataFrame(columns, copy=False)
 
@@ -92,8 +96,9 @@ def simulate(
     """Draw parameters from the priors, unless they are fixed, and play the design."""
     setup, design, count = _prepare(choices, agents, data, reading)
     model, trials = choices.model, count * design.source_rows[0].size
-    width = len(design.trials) + len(model.responses) + len(model.signals)
-    if trials > (most := MOST_ROWS if as_table else MOST_NUMBERS // width):
+    width = sum(x[0, 0, 0].size for x in design.trials.values())
+    most = MOST_NUMBERS // (width + len(model.responses) + len(model.signals))
+    if trials > (most := min(most, MOST_ROWS) if as_table else most):
         raise InputError(
             f"{count:,} agents make {trials:,} trials; the limit is {most:,}. "
             "Use fewer, or keep only their statistics."

@@ -289,7 +289,12 @@ _TENS = Parameter(
     applies=_has_tens,
 )
 INPUTS = (
-    Column("pair", "Any label for the two events that are asked about", labels=()),
+    Column(
+        "pair",
+        "Any label for the two events that are asked about",
+        labels=(),
+        numbers_estimates=True,
+    ),
     Column("query", "Such as A, not_B, A_and_not_B or B_given_A", labels=tuple(QUERIES)),
 )
 RESPONSE = Column("response", "The judged probability", allowed=Number(0.0, 100.0, closed=True))
