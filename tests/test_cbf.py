@@ -1,5 +1,6 @@
 import itertools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from noisecog.models.learning import cbf
+from noisecog.models.learning import cbf, cells
 from noisecog.models.learning.beta_quantiles import beta_quantiles, levels
 from tests import oracles
 
@@ -49,7 +50,7 @@ def test_trajectories_match_the_reference(reference, x64):
 
 
 def test_with_exact_quantiles_the_filter_matches_to_six_figures(reference):
-    run = jax.jit(lambda *arrays: cbf.filter_cells(*arrays, PUBLISHED))
+    run = jax.jit(lambda *arrays: cells.filter_cells(*arrays, PUBLISHED))
     with jax.enable_x64(True):
         for params, block in reference_blocks(reference):
             found = run(*oracles.cells(params, PUBLISHED), block["outcome"].to_numpy())
@@ -124,3 +125,23 @@ def test_beta_quantiles_match_scipy(count):
     with jax.enable_x64(True):
         spline = jax.jit(jax.vmap(lambda m, d: beta_quantiles(m, d, count)))
         np.testing.assert_allclose(spline(mean[:, 0], dispersion[:, 0]), exact, atol=2e-5)
+
+
+@pytest.mark.parametrize("period", [None, 40.0])
+def test_the_quick_derivatives_equal_the_plain_ones(period):
+    outcomes = 60 + np.random.default_rng(0).normal(0, 5, 30).cumsum()
+    outcomes[[4, 17]] = np.nan
+    params = {p.name: 0.1 * n for n, p in enumerate(cbf.MODEL.parameters[:4], start=1)}
+
+    def plain(*arguments):
+        return cbf.track(*arguments)["prediction"]
+
+    def derivatives(rule):
+        def of(params, outcomes):
+            return rule(params, outcomes, PUBLISHED | {"period": period, "grid_size": 4})
+
+        return jax.jit(lambda *x: [jax.jacfwd(of)(*x), jax.jacrev(of)(*x), jax.jacfwd(of, 1)(*x)])
+
+    with jax.enable_x64(True):
+        found, expected = (derivatives(rule)(params, outcomes) for rule in (cbf.predict, plain))
+    chex.assert_trees_all_close(found, expected, rtol=1e-8, atol=1e-10)

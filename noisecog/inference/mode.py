@@ -60,7 +60,9 @@ def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | No
         advanced, reached = map_chunks(_advance, target, items, size=chunk, label="Finding modes")
         params = params or reached
         put((runners, params), rows, (advanced, reached))
-        active &= _worth_continuing(runners.state, count)
+        racing = np.flatnonzero(active.any(1))
+        field = racing[:, None] * count + np.arange(count)
+        active[racing] &= _worth_continuing(take(runners.state, field))
         if not active.any():
             break
     values = runners.state.value
@@ -69,9 +71,9 @@ def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | No
     return Mode(take(params, winners), -values[winners], converged, runners.state.point[winners])
 
 
-def _worth_continuing(states: GaussNewtonState, count: int) -> np.ndarray:
-    value, expected = (np.reshape(x, (-1, count)) for x in (states.value, states.expected))
-    point = np.reshape(states.point, (*value.shape, -1))
+def _worth_continuing(states: GaussNewtonState) -> np.ndarray:
+    """Of states shaped (participants, starts)."""
+    value, expected, point = map(np.asarray, (states.value, states.expected, states.point))
     moving = np.isfinite(value) & (expected > _TOLERANCE)
     hopeful = value < value.min(1, keepdims=True) + _OPTIMISM * expected + _MARGIN
     near = np.linalg.norm(point[:, :, None] - point[:, None], axis=-1) < _SAME_PLACE

@@ -14,13 +14,10 @@ the cells sit at quantiles of a Beta distribution with some mean and dispersion.
 [60.0, 55.3, 55.8]
 """
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.core.circle import mean_position
 from noisecog.core.declarations import Column, Grid, Panel, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Preset
@@ -29,22 +26,11 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import POSITIVE, Count, Number
-from noisecog.models.learning import declarations, kalman
+from noisecog.models.learning import declarations
 from noisecog.models.learning.beta_quantiles import beta_quantiles
+from noisecog.models.learning.cells import filter_cells, predict_cells
 from noisecog.models.learning.declarations import share_of_change
-from noisecog.models.learning.learner import Signals, initial_mean, learner, scan_block
-
-
-class Cells(NamedTuple):
-    """Each cell's belief, and the eighth root of its weight, which `rescale` keeps near 1.
-
-    A plain float32 weight reaches zero after a few bad trials and can never recover when the world
-    changes. Its eighth root has the range of float64, at half the cost of a logarithm.
-    """
-
-    belief: kalman.Belief
-    root_weight: Array
-    rescale: Array
+from noisecog.models.learning.learner import Signals, learner
 
 
 def grid(params: Params, settings: Settings) -> tuple[Array, Array]:
@@ -63,62 +49,16 @@ def track(params: Params, outcomes: Array, settings: Settings) -> Signals:
     return {name: x for name, x in signals.items() if name != "weights"}
 
 
+def predict(params: Params, outcomes: Array, settings: Settings) -> Array:
+    """`track`'s prediction alone, whose derivatives are quicker."""
+    return predict_cells(*grid(params, settings), outcomes, settings)
+
+
 def beliefs(params: Params, trials: Trials, settings: Settings) -> tuple[Array, Array, Array]:
     """The grid's volatilities and stochasticities, and its weights before each outcome."""
     cells, size = grid(params, settings), settings["grid_size"]
     weights = jax.vmap(lambda x: filter_cells(*cells, x, settings)["weights"])(trials["outcome"])
     return cells[0][::size], cells[1][:size], weights.reshape(*weights.shape[:2], size, size)
-
-
-def filter_cells(
-    volatility: Array, stochasticity: Array, outcomes: Array, settings: Settings
-) -> Signals:
-    """`track` for any set of cells, with their `weights` before each outcome."""
-    period = settings.get("period")
-
-    def step(cells: Cells, outcome: Array, shown: Array) -> tuple[Cells, Signals]:
-        root_before = cells.root_weight * cells.rescale
-        before = root_before**8
-        belief, update = kalman.step(
-            cells.belief, outcome, shown, volatility, stochasticity, period
-        )
-        support = shown * (update.likelihood + settings["likelihood_floor"]) + (1 - shown)
-        root_weight = root_before * _eighth_root(support)
-        # Only ratios of weights matter. The old total keeps them in range without a second sum.
-        rescale = jax.lax.stop_gradient(_eighth_root(1 / before.sum()))
-        needing_outcome = {
-            "learning_rate": jnp.average(update.gain, weights=(root_weight * rescale) ** 8),
-            "likelihood_mean": update.likelihood.mean(),
-            "likelihood_sd": _sample_sd(update.likelihood),
-        }
-        return Cells(belief, root_weight, rescale), {
-            "prediction": mean_position(cells.belief.mean, before, period),
-            "weights": before / before.sum(),
-            "volatility": jnp.average(volatility, weights=before),
-            "stochasticity": jnp.average(stochasticity, weights=before),
-            **{name: jnp.where(shown, value, jnp.nan) for name, value in needing_outcome.items()},
-        }
-
-    ones = jnp.ones_like(volatility)
-    start = kalman.Belief(
-        initial_mean(outcomes, settings) * ones, settings["initial_variance"] * ones
-    )
-    return scan_block(step, Cells(start, ones, jnp.ones(())), outcomes)
-
-
-@jax.custom_jvp
-def _eighth_root(x: Array) -> Array:
-    return jnp.sqrt(jnp.sqrt(jnp.sqrt(x)))
-
-
-_eighth_root.defjvps(lambda tangent, root, x: tangent * (root / (8 * x)))
-
-
-def _sample_sd(values: Array) -> Array:
-    """Its gradient stays finite where all values are equal, as when no cell expects an outcome."""
-    variance = values.var(ddof=1)
-    varies = variance > 1e8 * jnp.finfo(variance.dtype).tiny
-    return jnp.where(varies, jnp.sqrt(jnp.where(varies, variance, 1.0)), 0.0)
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
@@ -161,6 +101,7 @@ PUBLISHED_SETTINGS = {
 
 MODEL = learner(
     track,
+    predict_block=predict,
     name="cbf",
     summary="Categorical Bayes Filter: learns volatility and stochasticity on a fixed grid",
     citation="Chen & Piray (2026)",

@@ -40,6 +40,7 @@ def learner(
     track: Track,
     *,
     parameters: tuple[Parameter, ...],
+    predict_block: Callable[[Params, Array, Settings], Array] | None = None,
     per_block: bool = False,
     is_random: bool = False,
     settings: tuple[Setting, ...] = (),
@@ -54,6 +55,7 @@ def learner(
 
     The arguments are the rule's own; any other field of `Model` passes through. `per_block` adds
     the setting of that name, with which each block has its own values of the rule's parameters.
+    `predict_block` is a quicker way to `track`'s prediction, if the rule has one.
     """
     # Fitting and reports make more of a learning rate, if the rule gives one.
     has_rate = any(signal.name == "learning_rate" for signal in signals)
@@ -61,24 +63,30 @@ def learner(
     if has_rate and not any("learning_rate" in panel.signals for panel in panels):
         panels = (*panels, Panel("Learning rate", ("learning_rate",)))
 
-    def compute_signals(key: Array, params: Params, trials: Trials, settings: Settings) -> Signals:
-        def one_block(block: Array, outcomes: Array) -> Signals:
+    def over_blocks(
+        rule: Track, key: Array, params: Params, trials: Trials, settings: Settings
+    ) -> Any:
+        def one_block(block: Array, outcomes: Array) -> Any:
             own = dict(params)
             if per_block and settings.get("per_block") == "yes":
                 own |= {p.name: jnp.take(own[p.name], block, mode="clip") for p in parameters}
-            keys = [jax.random.fold_in(key, block)] if is_random else []
-            found = track(*keys, own, outcomes, settings)
-            for name in {c.name for c in (_PREDICTION, *signals)} - found.keys():
-                raise InputError(
-                    f"{declarations['name']}: track does not return the signal {name!r}."
-                )
-            return found | {"prediction": wrap(found["prediction"], settings.get("period"))}
+            return rule(
+                *[jax.random.fold_in(key, block)] if is_random else [], own, outcomes, settings
+            )
 
         return jax.vmap(one_block)(jnp.arange(len(trials["outcome"])), trials["outcome"])
 
+    def compute_signals(key: Array, params: Params, trials: Trials, settings: Settings) -> Signals:
+        found = over_blocks(track, key, params, trials, settings)
+        for name in {c.name for c in (_PREDICTION, *signals)} - found.keys():
+            raise InputError(f"{declarations['name']}: track does not return the signal {name!r}.")
+        return found | {"prediction": wrap(found["prediction"], settings.get("period"))}
+
     def predict(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-        # The compiler drops the signals that nobody reads.
-        return compute_signals(key, params, trials, settings)["prediction"]
+        if predict_block is None:  # The compiler drops the signals that nobody reads.
+            return compute_signals(key, params, trials, settings)["prediction"]
+        found = over_blocks(predict_block, key, params, trials, settings)
+        return wrap(found, settings.get("period"))
 
     def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
         prediction = predict(key, params, trials, settings)
