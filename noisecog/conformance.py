@@ -11,7 +11,7 @@ A check raises `AssertionError`, and passes if it does not concern the model's k
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import chex
 import jax
@@ -22,36 +22,16 @@ from noisecog.api.fitting import fit
 from noisecog.api.simulating import simulate, simulate_arrays
 from noisecog.core import noise
 from noisecog.core.model import Model
-from noisecog.core.problem import Problem
 from noisecog.engine.batch import take
-from noisecog.workflows import description, design, simulation
+from noisecog.workflows import description
 from noisecog.workflows.choices import choose
 
 _AGENTS = 256
 
 
-class _Example(NamedTuple):
-    """Agents from the prior on the model's own task, in standard units."""
-
-    problem: Problem
-    params: dict[str, Any]
-    trials: dict[str, Any]
-
-    def total(self, point: jax.Array, trials: Any) -> jax.Array:
-        """The log likelihood at a point on the unconstrained scale."""
-        problem = self.problem
-        return problem.call(problem.model.log_likelihood, problem.constrain(point), trials).sum()
-
-
 @cache
-def _example(model: Model) -> _Example:
-    choices, agents = choose(model, {}, with_task=True), np.arange(1, _AGENTS + 1)
-    task = design.from_task(choices, agents)
-    setup = choices.resolve(task.rows())
-    played = simulation.play(setup, task, agents)
-    trials = {c.name: played.columns[c.name] for c in (*model.inputs, *model.responses)}
-    trials["present"] = task.trials["present"][task.turns(agents)]
-    return _Example(setup.problem, setup.standardize(played.params), setup.standardize(trials))
+def _example(model: Model) -> probes.Example:
+    return probes.example(model, _AGENTS)
 
 
 def _padded(trials: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from noisecog.api.bars import progress_bars
+from noisecog.api.placing import placed
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path
@@ -16,6 +17,7 @@ from noisecog.workflows.choices import read_seed
 from noisecog.workflows.results import Diagnosis, Reproduction
 
 
+@placed
 def diagnose(
     data: Data,
     *,
@@ -69,6 +71,7 @@ def series_statistics(series: Any, names: str | Iterable[str] | None = None) -> 
     return pd.DataFrame(found).assign(status=sequences.reasons(found))
 
 
+@placed
 def reproduce(
     study: str | None = None,
     *,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from noisecog.api.placing import placed
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.models import AnyModel, get_model
@@ -10,6 +11,7 @@ from noisecog.workflows.choices import choose
 from noisecog.workflows.inspection import DataCheck, inspect
 
 
+@placed
 def check(
     model: AnyModel,
     data: Data,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from noisecog.api.long_runs import LongRun
+from noisecog.api.placing import placed
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out
@@ -12,6 +13,7 @@ from noisecog.workflows.candidates import Entry, check_common, common_start, rea
 from noisecog.workflows.results import Comparison
 
 
+@placed
 def compare(
     models: Sequence[Entry],
     data: Data,

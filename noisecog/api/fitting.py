@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from noisecog.api.long_runs import LongRun
+from noisecog.api.placing import placed
 from noisecog.api.simulating import simulate
 from noisecog.core.errors import InputError
 from noisecog.data.files import Data
@@ -22,6 +23,7 @@ from noisecog.workflows.recipes import Stored
 from noisecog.workflows.results import FitResult
 
 
+@placed
 def fit(
     model: AnyModel,
     data: Data,
@@ -73,6 +75,8 @@ def fit(
             `jax.distributed`. The first returns the result, and the others a `FinishedShard`.
         process: Which of them this is, as "i/n" counted from 0, unless the cluster can tell.
         progress: Show progress bars. By default they show in a terminal or a notebook.
+        device: "cpu", "gpu" or "tpu", or one of them such as "gpu:1". By default, JAX's choice.
+        precision: "float32", the default, or "float64".
         **values: Settings, and parameters to hold fixed.
 
     Raises:
@@ -125,6 +129,7 @@ def phenotypes(
     return found
 
 
+@placed
 def demo(
     out: Out = None, *, seed: int = 0, overwrite: bool = False, progress: bool | None = None
 ) -> FitResult:

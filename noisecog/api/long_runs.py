@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from noisecog.api.bars import progress_bars
+from noisecog.api.placing import placed
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.data.writing import Out, as_path
@@ -81,6 +82,7 @@ class LongRun:
             return _publish(Pieces(job.plan, pieces.folders), model, folder, self.overwrite)
 
 
+@placed
 def merge(
     folders: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,

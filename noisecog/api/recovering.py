@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from noisecog.api.long_runs import LongRun
+from noisecog.api.placing import placed
 from noisecog.core.errors import InputError
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
@@ -16,6 +17,7 @@ from noisecog.workflows.people import EarlierFit
 from noisecog.workflows.results import RecoveryResult
 
 
+@placed
 def recover(
     model: Entry | Sequence[Entry],
     agents: int = 1000,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from noisecog.api.bars import progress_bars
+from noisecog.api.placing import placed
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.data.writing import Out, as_path, check_csv_path, staged, write_csv
@@ -15,6 +16,7 @@ from noisecog.workflows import diagnosis, simulation
 from noisecog.workflows.choices import Choices, choose
 
 
+@placed
 def simulate(
     model: AnyModel,
     agents: int = 100,
@@ -63,6 +65,7 @@ def simulate(
     return table
 
 
+@placed
 def simulate_arrays(
     model: AnyModel,
     agents: int = 100,

@@ -115,7 +115,7 @@ class Fitter:
 
     @property
     def _is_regular(self) -> bool:
-        return getattr(self.target.problem.model, "is_regular", False) and self.target.size > 0
+        return self.target.problem.model.is_regular and self.target.size > 0
 
     @property
     def _lacks_surface(self) -> bool:

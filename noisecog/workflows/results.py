@@ -215,13 +215,19 @@ KINDS: dict[str, type[Result]] = {
 }
 
 
+def software_versions() -> dict[str, str]:
+    """Of everything that can change a number."""
+    packages = ("jax", "jaxlib", "numpy", "numpyro", "optax", "pandas", "scipy")
+    found = {name: version(name) for name in packages}
+    return {"noisecog": noisecog.__version__, **found, "python": platform.python_version()}
+
+
 def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[str, Any]:
     """The record of a run, as it will read back from JSON.
 
     `options` are what the user gave. With the software, they decide every number.
     """
-    packages = ("jax", "jaxlib", "numpy", "numpyro", "optax", "pandas", "scipy")
-    versions = {"noisecog": noisecog.__version__} | {name: version(name) for name in packages}
+    versions = software_versions()
     arithmetic = {"precision": float_type().name, "chunk_budget": budget()}
     software = {f"version of {name}": versions[name] for name in ("noisecog", "jax")}
     checksums = [source["sha256"] for source in details["inputs"]]
@@ -238,7 +244,7 @@ def describe_run(verb: str, options: Mapping[str, Any], **details: Any) -> dict[
         | software
         | arithmetic,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": versions | {"python": platform.python_version()},
+        "versions": versions,
         "device": {
             "platform": device.platform,
             "kind": device.device_kind,
