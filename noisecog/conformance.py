@@ -23,7 +23,7 @@ from noisecog.api.simulating import simulate, simulate_arrays
 from noisecog.core import noise
 from noisecog.core.model import Model
 from noisecog.engine.batch import take
-from noisecog.workflows import description
+from noisecog.workflows import description, probes
 from noisecog.workflows.choices import choose
 
 _AGENTS = 256

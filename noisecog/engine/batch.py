@@ -12,7 +12,9 @@ would round differently from it, and would wait for the slowest chunk at every l
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -131,6 +133,20 @@ def _map_chunks(
         for kept in pool.map(finish, range(0, count, size)):
             announce(label, finished=kept)
     return results
+
+
+def compile_ahead(work: Callable[[], Any]) -> None:
+    """Start a rehearsal of later work, so that it compiles while this thread does something else.
+
+    Its result is dropped, and so is any error, which the real work will meet again.
+    """
+    inherited = snapshot()
+
+    def rehearse() -> None:
+        with inherited(), suppress(Exception):
+            work()
+
+    Thread(target=rehearse).start()
 
 
 def take(tree: Any, rows: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import jax
@@ -45,6 +46,8 @@ def compiled(function: Function) -> Function:
     squares computed as |y|² − 2 y·p + |p|².
     """
 
+    lock = Lock()  # Threads must get one and the same, or each would compile.
+
     @cache
     def jitted(cpu: bool, numbers: int) -> Callable[..., Any]:
         # A new function each time, as JAX would reuse the trace that another budget shaped.
@@ -57,6 +60,8 @@ def compiled(function: Function) -> Function:
 
     @wraps(function)
     def program(*args: Any) -> Any:
-        return jitted(on_cpu(), budget())(*args)
+        with lock:
+            own = jitted(on_cpu(), budget())
+        return own(*args)
 
     return cast(Function, program)

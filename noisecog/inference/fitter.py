@@ -10,7 +10,7 @@ import numpy as np
 
 from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
-from noisecog.engine.batch import floor_power_of_two, join, put, take
+from noisecog.engine.batch import compile_ahead, floor_power_of_two, join, put, take
 from noisecog.engine.compiler import share
 from noisecog.inference import adaptive, bank, laplace, mode, shortlist, starts, surface
 from noisecog.inference.mode import Mode
@@ -89,12 +89,16 @@ class Fitter:
         target = replace(
             self._target, is_flat=self.estimator == "maximum likelihood", is_rough=self._has_rough
         )
+        is_sought = self.estimator != "posterior" or (with_mode and self.finds_mode and target.size)
+        if self.estimator == "posterior":
+            target = replace(target, is_flat=self.flat_mode)
+        if is_sought and not self._is_regular:
+            compile_ahead(partial(mode.rehearse, target, cases.trials))
         if self.estimator != "posterior":
             return Estimates(None, self._climb(target, cases, self._starts(target, cases)))
         posterior = self._posterior(cases)
-        if not (with_mode and self.finds_mode and target.size):
+        if not is_sought:
             return Estimates(posterior, None)
-        target = replace(target, is_flat=self.flat_mode)
         points = np.asarray(posterior.starts)[:, : 1 if self._is_regular else None]
         return Estimates(posterior, self._climb(target, cases, points))
 

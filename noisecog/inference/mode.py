@@ -48,16 +48,12 @@ def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | No
     A start stops when it converges, falls hopelessly behind, or meets a better one.
     """
     people, count, size = starts.shape
-    points: Any = starts.reshape(people * count, size).copy()
-    fresh = jax.tree.map(lambda x: np.repeat(np.asarray(x)[None], len(points), 0), _init(points[0]))
-    runners = _Runner(points, fresh._replace(point=points.copy()))
-    chunk = chunk_size(_footprint(target, trials), on_a_cpu=lanes(_footprint(target, trials)))
-
+    runners = _line_up(starts.reshape(people * count, size))
     active, params = np.ones((people, count), bool), None
     for _ in range(_MOST_STEPS // _STEPS):
         rows = np.flatnonzero(active)
         items = take(runners, rows), *take((trials, prior), rows // count)
-        advanced, reached = map_chunks(_advance, target, items, size=chunk, label="Finding modes")
+        advanced, reached = _run(target, items)
         params = params or reached
         put((runners, params), rows, (advanced, reached))
         racing = np.flatnonzero(active.any(1))
@@ -69,6 +65,22 @@ def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | No
     winners = np.arange(people) * count + values.reshape(people, count).argmin(1)
     converged = ~active.ravel()[winners]
     return Mode(take(params, winners), -values[winners], converged, runners.state.point[winners])
+
+
+def rehearse(target: Target, trials: Trials) -> None:
+    """One launch, which compiles the search."""
+    _run(target, (_line_up(np.asarray(target.centre)[None]), take(trials, slice(1)), None))
+
+
+def _line_up(points: Any) -> _Runner:
+    fresh = jax.tree.map(lambda x: np.repeat(np.asarray(x)[None], len(points), 0), _init(points[0]))
+    return _Runner(points.copy(), fresh._replace(point=points.copy()))
+
+
+def _run(target: Target, items: Any) -> tuple[_Runner, dict[str, Array]]:
+    footprint = _footprint(target, items[1])
+    size = chunk_size(footprint, on_a_cpu=lanes(footprint))
+    return map_chunks(_advance, target, items, size=size, label="Finding modes")
 
 
 def _worth_continuing(states: GaussNewtonState) -> np.ndarray:
