@@ -158,7 +158,8 @@ def _response_table(rule: Rule, params: Params, settings: Settings) -> Array:
         chance = jnp.clip(rule.chance[:, kind, None, None], 1e-6, 1 - 1e-6)
         log_binomial = jnp.asarray(ways, float)[sizes[index].astype(int)]
         log_binomial += counts * jnp.log(chance) + (size[index] - counts) * jnp.log1p(-chance)
-        parts.append(jnp.einsum("pqns,nsb->pqb", jnp.exp(log_binomial), reported[index]))
+        chances = jnp.exp(log_binomial)
+        parts.append(jnp.einsum("pqns,nsb->pqb", chances, reported[index], precision="highest"))
     return jnp.concatenate(parts, axis=1)
 
 
@@ -175,7 +176,7 @@ def _report(judgment: Array, params: Params, settings: Settings) -> Array:
     steps = settings["steps"] or 100
     if not _has_tens(settings):
         return rounded(steps)
-    tens = rounded(10) @ np.eye(steps + 1)[:: steps // 10]
+    tens = jnp.dot(rounded(10), np.eye(steps + 1)[:: steps // 10], precision="highest")
     return (1 - params["tens_share"]) * rounded(steps) + params["tens_share"] * tens
 
 

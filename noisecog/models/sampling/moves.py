@@ -52,7 +52,7 @@ def walk(
     """One step along the velocity, rounded on a discrete target."""
     step = velocity
     if (covariance := settings.get("step_covariance")) is not None:
-        step = step @ np.linalg.cholesky(covariance).T
+        step = jnp.dot(step, np.linalg.cholesky(covariance).T, precision="highest")
     step = along(params["step_sd"], step[0]) * step
     proposed = jnp.round(position + step) if settings["target"].discrete else position + step
     there = log_density(proposed)
