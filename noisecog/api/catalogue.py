@@ -17,10 +17,11 @@ def list_models(model: AnyModel | None = None) -> pd.DataFrame:
         "signal": found.signals,
         "derived": found.derived,
     }
+    only_task = [s for s in found.task.settings if s not in found.settings]
     declared = [
         *(("parameter", p.name, _default(p), _meaning(p)) for p in found.parameters),
         *(("setting", s.name, _default(s), f"{s.doc}.") for s in found.settings),
-        *(("task setting", s.name, _default(s), f"{s.doc}.") for s in found.task.settings),
+        *(("task setting", s.name, _default(s), f"{s.doc}.") for s in only_task),
         *(("preset", p.name, "", f"{p.doc}.") for p in found.presets),
         *((kind, c.name, "", f"{c.doc}.") for kind, group in columns.items() for c in group),
     ]

@@ -75,10 +75,13 @@ class Column:
         labels: Makes it a column of words, which the model gets as their places from 0: among
             these or, if there are none, among the data's own in order.
         numbers_estimates: Whether an array parameter has an element for each of those words.
+        may_be_empty: Whether a row may lack such a word, and then gets NaN.
         options: Makes it a choice among at most this many options, which the model gets as their
             places from 0, however the data code them.
         is_vector: Whether it is read from `NAME_1`, `NAME_2`, …, and has a last axis for them.
         is_observed: Whether a derived quantity follows from the data alone, and has no interval.
+        lookalikes: A regular expression for other headers, in lower case, that may be meant for an
+            optional input. The user is asked about one, so that the default never hides it.
     """
 
     name: str
@@ -88,9 +91,11 @@ class Column:
     allowed: Number | None = None
     labels: tuple[str, ...] | None = None
     numbers_estimates: bool = False
+    may_be_empty: bool = False
     options: int = 0
     is_vector: bool = False
     is_observed: bool = False
+    lookalikes: str = ""
 
 
 @dataclass(frozen=True)

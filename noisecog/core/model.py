@@ -27,6 +27,7 @@ class Task:
     """What agents face when no design is given.
 
     Attributes:
+        settings: One that the model declares too gets the user's value in both.
         generate: `generate(key, settings)` gives one agent's input columns, and any others worth
             keeping, each shaped (blocks, trials), with a last axis for vectors.
         is_shared: Whether, under these settings, all agents get one and the same draw.
@@ -79,6 +80,8 @@ class Model:
             does. Draws then start from the mode, which is quicker and copes with many parameters.
         carries_over: Whether what is learned in one block carries into the next. Blocks that are
             not simply numbered then come in the order in which they were presented.
+        ignores_order: Whether trials are independent of their place. Data then need not say where
+            blocks begin, and their trial numbers may have holes or start afresh.
         is_random: Whether `predict` depends on its key. A fit then scores the expected prediction,
             and widens its intervals by what a single run adds.
         check: `check(settings, fixed, rows)` raises `InputError` for what cannot go together.
@@ -104,6 +107,7 @@ class Model:
     differentiable: bool = True
     is_regular: bool = False
     carries_over: bool = False
+    ignores_order: bool = False
     is_random: bool = False
     settings: tuple[Setting, ...] = ()
     check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None
@@ -133,7 +137,8 @@ class Model:
             *self.signals,
             *self.derived,
         )
-        names = [item.name for item in (*declared, *self.task.settings)]
+        only_task = [setting for setting in self.task.settings if setting not in self.settings]
+        names = [item.name for item in (*declared, *only_task)]
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"Model {self.name!r} declares {', '.join(repeated)} twice.")
         object.__setattr__(self, "unit_of", {item.name: item.unit for item in declared})

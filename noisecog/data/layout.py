@@ -108,7 +108,8 @@ def lay_out(
         raise _duplicate(table, order[second - 1], order[second])
 
     advance = np.zeros(len(order), np.int64)
-    advance[~new_block] = _trials_apart(steps) if in_sequence or not by else 1
+    has_holes = table.is_ordered and (in_sequence or not by)
+    advance[~new_block] = _trials_apart(steps) if has_holes else 1
     position, starts = _count_since(advance, new_block), np.flatnonzero(new_block)
     ranks = _count_since(np.ones(len(starts), int), new_person[starts])
     if block.max() < 1.5 * (ranks.max() + 1):
@@ -144,9 +145,9 @@ def lay_out(
             f"The trial numbers skip {skipped:,} trials. They count as trials with no response "
             "and nothing shown; to do better, add their rows and leave only the response empty."
         )
-    if "trial" in table.absent:
+    if "trial" in table.absent and table.is_ordered:
         notes.append("There is no trial column, so the rows are taken in their order.")
-    if "block" in table.absent:
+    if "block" in table.absent and table.is_ordered:
         notes.append("There is no block column, so each participant's trials form one block.")
     rows = flatten(cohort.trials for cohort in cohorts)
     return Layout(participants, tuple(cohorts), rows, tuple(notes), owners, by, conditions)

@@ -113,10 +113,11 @@ class Roles:
     ) -> None:
         """Refuse a missing role if it is needed, or if another column seems to be meant for it."""
         header = self.headers[role]
+        own = self.declared[role].lookalikes if role in self.declared else ""
         likely = [
             x
             for x in spare
-            if re.fullmatch(_OTHER_NAMES.get(role, "(?!)"), plain(x).rpartition(".")[2])
+            if re.fullmatch(own or _OTHER_NAMES.get(role, "(?!)"), plain(x).rpartition(".")[2])
             and plain(x) not in _NOT_NUMBERS_OF_TRIALS
         ]
         if role == "trial" and not required:  # A trial's duration or onset does not number it.
@@ -149,6 +150,8 @@ class Roles:
             return cells.carried(source, cells.without_codes(column, self.reading.codes(name)))
         if role.labels:
             return cells.words(source, column, role.labels)
+        if role.may_be_empty and (is_empty := cells.is_missing(column)).any():
+            return column.astype("str").str.strip().mask(is_empty)
         if name in ("participant", "block") or role.labels is not None:
             return cells.labels(source, column)
         if name != "trial":

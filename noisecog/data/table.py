@@ -19,6 +19,7 @@ from noisecog.data.roles import BLOCK_START, NONE, Roles, free_name
 from noisecog.data.source import locator, plain
 
 KEYS = ("participant", "block", "trial")
+_PLACES = KEYS[1:]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Table:
         inputs: Each file's name and checksum, for the record of a run.
         codings: For each choice, the code of each option in turn.
         vectors: For each vector, its columns in order.
+        is_ordered: Whether a trial's place matters, so that a hole in the numbers is a trial too.
     """
 
     frame: pd.DataFrame
@@ -46,6 +48,7 @@ class Table:
     notes: tuple[str, ...]
     codings: Mapping[str, options.Coding] = field(default_factory=dict)
     vectors: Mapping[str, list[str]] = field(default_factory=dict)
+    is_ordered: bool = True
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as models take it: a word or an option as its place, a vector as a matrix."""
@@ -55,7 +58,8 @@ class Table:
             return self.frame[self.vectors[name]].to_numpy(float)
         if name not in self.labels:
             return self.frame[name].to_numpy(float)
-        return pd.Index(self.labels[name]).get_indexer(self.frame[name]).astype(float)
+        places = pd.Index(self.labels[name]).get_indexer(self.frame[name])
+        return np.where(places < 0, np.nan, places)
 
 
 def read_table(
@@ -65,12 +69,16 @@ def read_table(
     reading: Reading = Reading(),  # noqa: B008
     carried: Collection[str] = (),
     by: str | None = None,
+    is_ordered: bool = True,
 ) -> Table:
     """Read and check `data`.
 
     The roles `carried` are optional and may hold anything. `by` is a column of sessions, in each
-    of which a participant's blocks begin anew.
+    of which a participant's blocks begin anew. Unless the trials' order matters, as
+    `is_ordered` says, nothing is asked about blocks, and trials may be numbered in any way.
     """
+    if not is_ordered:
+        optional = [Column(x, "", lookalikes="(?!)") if x in _PLACES else x for x in optional]
     roles = _roles(required, optional, reading, carried)
     gathered = gather(data, roles)
     sources = [source for source, _ in gathered.sources]
@@ -114,6 +122,10 @@ def read_table(
                 f"{at(row)}: an earlier file or sheet has this participant and block too. With no "
                 "trial column, that could be a copy, a new block, or the rest of the block."
             )
+    if not is_ordered:
+        notes += _number_afresh(
+            frame, [*people, "block"], frame.columns[: -1 if len(names) > 1 else None]
+        )
     spread = {x: vectors.elements(x, frame) for x, c in roles.declared.items() if c.is_vector}
     for role in (x for x in roles.values if x in found and x not in codings):
         if "none" not in reading.codes(role):
@@ -127,15 +139,42 @@ def read_table(
     if reading.log:
         frame["response"] = _logarithms(frame, at)
     labels = {
-        name: list(column.labels) or sorted(frame[name].unique().tolist())
+        name: list(column.labels) or sorted(frame[name].dropna().unique().tolist())
         for name, column in roles.declared.items()
         if column.labels is not None and name in frame
     }
     name = names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)
     inputs = tuple(gathered.inputs)
     return Table(
-        frame, name, at, frozenset(absent), found, labels, inputs, tuple(notes), codings, spread
+        frame,
+        name,
+        at,
+        frozenset(absent),
+        found,
+        labels,
+        inputs,
+        tuple(notes),
+        codings,
+        spread,
+        is_ordered,
     )
+
+
+def _number_afresh(frame: pd.DataFrame, within: list[str], content: pd.Index) -> list[str]:
+    """Count the rows, in place, if trial numbers repeat. Rows pasted twice are left to be refused."""
+    repeats = frame.duplicated([*within, "trial"])
+    if not repeats.any():
+        return []
+    # With few stimuli some rows are alike by chance, but never all of a person's repeats.
+    people = [frame[name][repeats] for name in within]
+    if frame.duplicated(content)[repeats].groupby(people).all().any():
+        return []
+    kept = free_name("trial", frame.columns)
+    frame[kept], frame["trial"] = frame["trial"], frame.groupby(within).cumcount() + 1
+    return [
+        "Trial numbers come round again within a participant, as they do in each of several runs. "
+        f"The rows were numbered straight through, and the numbers as given are {kept}."
+    ]
 
 
 def _codings(

@@ -16,7 +16,7 @@ def estimates(participants: pd.DataFrame, names: list[str]) -> Figure:
     for panel, name in zip(axes, names, strict=True):
         ordered = participants.sort_values(name).assign(rank=range(1, len(participants) + 1))
         shown = ordered[thin(len(ordered))]
-        _intervals(panel, shown["rank"], shown, name)
+        intervals(panel, shown["rank"], shown, name)
         panel.set(title=name, xlabel="participants, in order of estimate")
         panel.locator_params("x", integer=True)
     return figure
@@ -27,7 +27,7 @@ def recovery(participants: pd.DataFrame, truth: pd.DataFrame, columns: int = 3) 
     figure, axes = panels(truth.shape[1], columns, height=2.9)
     sample = thin(len(truth))
     for panel, name in zip(axes, truth, strict=True):
-        _intervals(panel, truth[name][sample], participants[sample], name)
+        intervals(panel, truth[name][sample], participants[sample], name)
         panel.plot(*[[truth[name].min(), truth[name].max()]] * 2, color=GREY, linewidth=0.8)
         panel.set(title=name, xlabel="true value")
     axes[0].set_ylabel("estimate")
@@ -93,7 +93,8 @@ def signals(trials: pd.DataFrame, declared: tuple[Panel, ...]) -> Figure:
     return figure
 
 
-def _intervals(panel: Axes, place: pd.Series, participants: pd.DataFrame, name: str) -> None:
+def intervals(panel: Axes, place: pd.Series, participants: pd.DataFrame, name: str) -> None:
+    """A dot for each participant's estimate, on any interval."""
     if f"{name}_low" in participants:
         # One broken line draws far faster than a collection of segments.
         ends = participants[[f"{name}_low", f"{name}_high"]].assign(gap=np.nan).to_numpy().ravel()

@@ -8,7 +8,14 @@ import pandas as pd
 
 from noisecog.core.circle import wrap
 from noisecog.core.model import Model
-from noisecog.report import behaviour_figures, belief_view, fit_figures, group_figures
+from noisecog.report import (
+    behaviour_figures,
+    belief_view,
+    choice_figures,
+    fit_figures,
+    group_figures,
+    share_figures,
+)
 from noisecog.report.drawing import MOST_MARKS, styled
 from noisecog.report.page import Files, Page, number
 from noisecog.statistics.recovery import rank, spearman
@@ -24,10 +31,13 @@ _SUMMARIES = (
     "differences",
     "reliability",
     "calibration",
+    "shares",
+    "separation",
 )
 _WORST_SHOWN = 4
 _LONGEST_SERIES = 600
 _MISFIT = 3.0  # Standard errors between people and their replicas.
+_LEAST_GAP = 0.03  # In a frequency. With enough trials, any model misses by a little.
 _HEAVY_TAILS = 4.0  # Mean kurtosis.
 
 
@@ -36,7 +46,12 @@ def write(result: FitResult, model: Model) -> Files:
     result = _one_name_each(result)
     participants, free = _worst_first(result.participants), _free_columns(result, model)
     fitted = participants.dropna(subset="misfit")
-    content: dict[str, Any] = {"recovered": [], "kurtosis": None, "beliefs": None}
+    content: dict[str, Any] = {
+        "recovered": [],
+        "kurtosis": None,
+        "beliefs": None,
+        "worst_bin": None,
+    }
     page = Page()
     if len(fitted):
         with styled():
@@ -57,6 +72,7 @@ def write(result: FitResult, model: Model) -> Files:
         statuses=participants["status"].value_counts().to_dict(),
         has_intervals=result.run["estimator"] == "posterior",
         parameters=[_summarize(fitted, name, doc) for name, doc in free.items()],
+        derived=[_summarize(fitted, *item) for item in _derived_columns(fitted, model).items()],
         caveats=dict.fromkeys(
             p.caveat for p in model.parameters if p.caveat and p.name in result.run["priors"]
         ),
@@ -126,6 +142,16 @@ def _free_columns(result: FitResult, model: Model) -> dict[str, str]:
     } | {x.name: x.doc for x in landmarks if x.name in result.run["estimated"]}
 
 
+def _derived_columns(fitted: pd.DataFrame, model: Model) -> dict[str, str]:
+    """Those that anyone has. A learner's are shown in sections of their own."""
+    return {
+        name: column.doc
+        for column in (() if model.predict else model.derived)
+        for name in column_names(column.name, fitted)
+        if fitted[name].notna().any()
+    }
+
+
 def _summarize(fitted: pd.DataFrame, name: str, doc: str) -> dict[str, Any]:
     low, median, high = fitted[name].quantile([0.25, 0.5, 0.75])
     summary = {"name": name, "doc": doc, "median": median, "low": low, "high": high}
@@ -140,7 +166,19 @@ def _describe_fitted(
     page: Page, result: FitResult, model: Model, fitted: pd.DataFrame, names: list[str]
 ) -> dict[str, Any]:
     trials, truth = result.trials, _known_truth(result.trials, fitted, names)
-    figures, kurtosis, beliefs = {}, None, None
+    figures, kurtosis, beliefs, worst_bin = {}, None, None, None
+    if model.shares and result.shares is not None and len(result.shares):
+        figures["shares"] = share_figures.shares(fitted, result.shares, model.shares)
+    response, codings = model.responses[0].name, result.run.get("codings", {})
+    if response in codings and "prediction" in result.run["signals"]:
+        chosen, code = choice_figures.observed(trials, response, codings), codings[response][1]
+        predicted = trials["prediction"]
+        figures["choices"] = choice_figures.calibration(
+            chosen, predicted, trials["participant"], code
+        )
+        worst_bin = _worst_bin(choice_figures.frequencies(chosen, predicted))
+    if model.curves and model.log_likelihood:
+        figures["curves"] = choice_figures.curves(trials, model.curves, response, codings)
     if result.group is not None:
         figures["group"] = group_figures.effects(result.group)
     if result.checks is not None and len(result.checks):
@@ -168,7 +206,15 @@ def _describe_fitted(
         "recovered": [_recovery(fitted, truth[name]) for name in truth],
         "kurtosis": kurtosis,
         "beliefs": beliefs,
+        "worst_bin": worst_bin,
     }
+
+
+def _worst_bin(frequencies: pd.DataFrame) -> dict[str, Any] | None:
+    """Where choices stray most clearly from the predictions, and whether that is a misfit."""
+    is_missed = (frequencies["z"].abs() > _MISFIT) & (frequencies["gap"].abs() > _LEAST_GAP)
+    ranked = frequencies.assign(is_missed=is_missed, z=frequencies["z"].abs())
+    return next(reversed(ranked.sort_values(["is_missed", "z"]).to_dict("records")), None)
 
 
 def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:

@@ -103,7 +103,9 @@ class Study:
         for (index, fit, made), sides, task in zip(cells, chosen, tasks, strict=True):
             swept = {name: x[index] for name, x in labels.items()}
             pair = {"simulated": made.label, "fitted": fit.label} if self.has_rivals else {}
-            conditions.append(_resolve(swept, pair, *sides, task, rows, people))
+            # A setting that the model shares with its task describes that task's own data.
+            own = task.rows() if sides[0].settings.keys() & task.task.keys() else rows
+            conditions.append(_resolve(swept, pair, *sides, task, own, people))
         for _, rivals in itertools.groupby(conditions, lambda x: x.swept):
             check_comparable({x.pair["fitted"]: x.fitted for x in rivals if x.pair})
         return conditions

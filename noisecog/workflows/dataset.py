@@ -69,7 +69,9 @@ def read(
     required: list[str | Column] = ["participant", *declared.values()]
     required += [Column(by, "", labels=())] if by else []
     optional = ["trial", *["block"] * (by != "block")]
-    table = read_table(data, required, optional, reading, ["rt", *CONDITIONS] * learns, by)
+    carried = ["rt", *CONDITIONS] * learns
+    is_ordered = not all(model.ignores_order for model in models)
+    table = read_table(data, required, optional, reading, carried, by, is_ordered)
     responses = [column.name for column in models[0].responses]
     if not {*responses} & {*table.headers}:
         raise InputError(

@@ -75,7 +75,9 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
     )
     responses = model.responses if informs_defaults else ()
     optional: list[Any] = ["participant", "block", "trial", *responses]
-    table = read_table(data, model.inputs or ["trial"], optional, reading)
+    table = read_table(
+        data, model.inputs or ["trial"], optional, reading, is_ordered=not model.ignores_order
+    )
     if not any(c.name in table.headers for c in model.inputs) and "trial" in table.absent:
         raise InputError(
             f"{table.name}: has none of {', '.join(c.name for c in model.inputs)} or trial."
@@ -93,7 +95,7 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
 
 def _shorten(design: Design, choices: Choices) -> Design:
     """Of the task's settings, only `blocks` and `trials` apply to a table: they keep its start."""
-    given = choices.task_settings
+    given = {k: x for k, x in choices.task_settings.items() if k not in choices.settings}
     if names := ", ".join(name for name in given if name not in ("blocks", "trials")):
         task = choices.model.task.name
         raise InputError(f"{names}: the design replaces the {task} task that this sets.")

@@ -1,7 +1,8 @@
 """Where a cohort's variability comes from, and whether its data can tell the sources apart.
 
-Two sources are told apart as far as the data narrow their *split*: the first's part of what both
-explain together. The measure is the share of the prior's variance that the posterior has lost.
+Two sources that cannot be told apart *trade off*: over a posterior's draws, one's share rises as
+the other's falls. The measure is minus their covariance, over the square of their joint share. It
+does not grow when one of them is confused with a third source, as the variance of a ratio would.
 """
 
 import itertools
@@ -17,22 +18,42 @@ from noisecog.workflows.derivation import Draws
 YES, PARTLY, NO, TOO_SMALL = "yes", "partly", "no", "too small to tell"
 _CLEAR, _SOME = 0.75, 0.5  # At 0.75 the interval has halved.
 _SMALL = 0.1
-_CONSTANT = 1e-8
+_CONSTANT, _EDGE, _LEAST_TRADE_OFF = 1e-8, 1e-5, 0.1
 _AND = " & "
 
 
 def narrowing(shares: Shares, posterior: Draws, prior: Draws, members: np.ndarray) -> pd.DataFrame:
-    """Of each share and of each pair's split, for each participant. It is NaN for what is fixed."""
+    """How much of each share's variance, and of each pair's trade-off, each one's data removed.
 
-    def variances(draws: Draws) -> np.ndarray:
-        splits = [draws[a] / np.maximum(draws[a] + draws[b], 1e-30) for a, b in pairs]
-        values = np.ma.masked_invalid([*(draws[name] for name in shares.sources), *splits])
-        return values.astype(float).var(-1).filled(np.nan).T
+    It is NaN for what is held fixed.
+    """
+    after, before = (
+        {name: np.ma.masked_invalid(draws[name].astype(float)) for name in shares.sources}
+        for draws in (posterior, prior)
+    )
+    left = {}
+    for name in shares.sources:
+        # Near 0 or 1 a share is narrow whatever the data say, but its logit is not.
+        ratios = (_ratio(f(after[name]).var(1), f(before[name]).var(1)) for f in (abs, _logit))
+        left[name] = np.maximum(*ratios)
+    for a, b in itertools.combinations(shares.sources, 2):
+        least = _LEAST_TRADE_OFF * np.minimum(before[a].var(1), before[b].var(1))
+        at_first = np.maximum(_trade_off(before[a], before[b]), least)
+        left[a + _AND + b] = _ratio(_trade_off(after[a], after[b]), at_first)
+    return 1 - pd.DataFrame(left, members)
 
-    pairs = list(itertools.combinations(shares.sources, 2))
-    before = variances(prior)
-    found = 1 - variances(posterior) / np.where(before > _CONSTANT, before, np.nan)
-    return pd.DataFrame(found, members, [*shares.sources, *map(_AND.join, pairs)])
+
+def _trade_off(first: Any, second: Any) -> Any:
+    return -((first - first.mean(1)[:, None]) * second).mean(1) / (first + second).mean(1) ** 2
+
+
+def _ratio(after: Any, before: Any) -> np.ndarray:
+    return (after / np.ma.masked_less(before, _CONSTANT)).filled(np.nan)
+
+
+def _logit(share: Any) -> Any:
+    share = np.clip(share, _EDGE, 1 - _EDGE)
+    return np.log(share / (1 - share))
 
 
 def of_cohort(
@@ -62,7 +83,9 @@ def separation(people: pd.DataFrame, narrowed: pd.DataFrame, by: str | None) -> 
             first, second = pair.split(_AND)
             together, gain = own[first] + own[second], narrowed[pair][own.index]
             if gain.notna().any():
-                mean = max((gain * together).sum() / max(together[gain.notna()].sum(), 1e-30), 0.0)
+                mean = np.clip(
+                    (gain * together).sum() / max(together[gain.notna()].sum(), _EDGE), 0, 1
+                )
                 cases = [mean >= _CLEAR, together.mean() < _SMALL, mean >= _SOME]
                 verdict = str(np.select(cases, [YES, TOO_SMALL, PARTLY], NO))
                 rows.append((*label, first, second, together.mean(), mean, verdict))

@@ -80,9 +80,11 @@ class Simulation:
         model = self.setup.problem.model
         for column in model.inputs:
             if column.labels is not None:
-                places = columns[column.name].astype(int)
+                places = np.nan_to_num(columns[column.name], nan=-1).astype(int)
                 words = self.design.words.get(column.name) or column.labels
-                columns[column.name] = pd.Series(words).array.take(places) if words else places + 1
+                columns[column.name] = (
+                    pd.Series(words or range(1, places.max() + 2)).reindex(places).array
+                )
         for column in (*model.inputs, *model.responses):
             if column.options and not np.isnan(columns.get(column.name, np.nan)).any():
                 columns[column.name] = columns[column.name].astype(np.int64)
