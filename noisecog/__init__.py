@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from noisecog.api.comparing import compare
     from noisecog.api.config import run
     from noisecog.api.fitting import demo, fit, learning_rates, phenotypes
+    from noisecog.api.idealizing import idealize
     from noisecog.api.long_runs import merge
     from noisecog.api.recovering import recover
     from noisecog.api.simulating import simulate, simulate_arrays
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from noisecog.models import get_model
     from noisecog.models.sampling.targets import target
     from noisecog.workflows.folders import load
+    from noisecog.workflows.idealization import Idealization
     from noisecog.workflows.judgments import identities, mean_variance
     from noisecog.workflows.results import (
         Comparison,
@@ -37,6 +39,7 @@ __all__ = [
     "Comparison",
     "Diagnosis",
     "FitResult",
+    "Idealization",
     "InputError",
     "RecoveryResult",
     "Reproduction",
@@ -46,6 +49,7 @@ __all__ = [
     "diagnose",
     "fit",
     "get_model",
+    "idealize",
     "identities",
     "learning_rates",
     "list_models",
@@ -70,6 +74,7 @@ _MODULES = {
     "api.comparing": ("compare",),
     "api.config": ("run",),
     "api.fitting": ("demo", "fit", "learning_rates", "phenotypes"),
+    "api.idealizing": ("idealize",),
     "api.long_runs": ("merge",),
     "api.recovering": ("recover",),
     "api.simulating": ("simulate", "simulate_arrays"),
@@ -77,6 +82,7 @@ _MODULES = {
     "models": ("get_model",),
     "models.sampling.targets": ("target",),
     "workflows.folders": ("load",),
+    "workflows.idealization": ("Idealization",),
     "workflows.judgments": ("identities", "mean_variance"),
     "workflows.results": ("Comparison", "Diagnosis", "FitResult", "RecoveryResult", "Reproduction"),
 }

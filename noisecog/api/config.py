@@ -9,7 +9,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import analyses, checking, comparing, fitting, long_runs, recovering, simulating
+from noisecog.api import (
+    analyses,
+    checking,
+    comparing,
+    fitting,
+    idealizing,
+    long_runs,
+    recovering,
+    simulating,
+)
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.text import read_text
 from noisecog.data.writing import as_path
@@ -22,15 +31,18 @@ _VERBS: dict[str, Callable[..., Any]] = {
     "check": checking.check,
     "compare": comparing.compare,
     "diagnose": analyses.diagnose,
+    "idealize": idealizing.idealize,
     "reproduce": analyses.reproduce,
     "merge": long_runs.merge,
 }
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
 _HINT = "Write paths with / or in 'single quotes'."
-_PATHS = ("data", "design", "folders", "out", "agents_from", "participants", "estimator")
+_PATHS = ("data", "design", "folders", "out", "agents_from", "participants", "estimator", "gains")
 _MODELS = ("model", "models", "fit_model")
 _TEXTS = (
     "study",
+    "label",
+    "gains",
     "group",
     "by",
     "timing",
@@ -44,7 +56,7 @@ _TEXTS = (
 _TABLES = (*_ARGUMENT_OF, "simulate_with", "fit_with", "sweep")
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(_PATHS, ((str, list), "a path in quotes, or a list of them")),
-    **dict.fromkeys(_MODELS, ((str, list), "text in quotes, or a list of such")),
+    **dict.fromkeys((*_MODELS, "features"), ((str, list), "text in quotes, or a list of such")),
     **dict.fromkeys(_TEXTS, (str, "text in quotes")),
     **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
     **dict.fromkeys(

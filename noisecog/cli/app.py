@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import noisecog
+from noisecog.cli.idealize import idealize
 from noisecog.cli.options import (
     By,
     Columns,
@@ -283,6 +284,9 @@ def diagnose(
         **tables(column=columns),
     }
     _execute("diagnose", data=data, out=out, seed=seed, overwrite=overwrite, **options)
+
+
+app.command()(idealize)
 
 
 @app.command()

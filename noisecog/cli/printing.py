@@ -33,6 +33,7 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
+    from noisecog.workflows.idealization import Idealization
     from noisecog.workflows.inspection import DataCheck
     from noisecog.workflows.results import (
         Comparison,
@@ -45,6 +46,9 @@ def show_outcome(result: Any) -> None:
 
     if isinstance(result, DataCheck):
         _show_check(result)
+        return
+    if isinstance(result, Idealization):
+        _show_idealization(result)
         return
     if isinstance(result, FinishedShard):
         say(f"Finished shard {result.shard} in {result.folder}.")
@@ -104,6 +108,18 @@ def _show_check(found: Any) -> None:
         say(f"{len(names):,} with {status}: {listed}")
     for note in found.notes:
         say(f"Note: {note}")
+
+
+def _show_idealization(result: Any) -> None:
+    say(f"Features: {', '.join(result.features[:30])}{', …' * (len(result.features) > 30)}")
+    say("The modelled learner's accuracy on held-out items, with 90% intervals for the gain:")
+    show_table(result.gains.set_index("method").map("{:.3f}".format).reset_index())
+    for note in result.notes:
+        say(f"Note: {note}")
+    say(
+        f"Wrote {len(result.items):,} items to {result.path}. Method: {result.method}. "
+        f"Predicted gain: {100 * result.gain:+.1f} percentage points."
+    )
 
 
 def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:

@@ -5,6 +5,8 @@ category's sum for the stimulus z. Repeats of a stimulus merge into one strength
 trials × distinct stimuli in time, and only their sum in memory.
 """
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,6 +15,8 @@ from jax.typing import ArrayLike
 
 from noisecog.models.memory.walk import choice_probabilities, log_odds
 
+dot = partial(jnp.dot, precision="highest")
+"""Accelerators would otherwise round the factors."""
 _STRETCH = 16  # Trials that are compared with each other directly, before they merge.
 
 
@@ -47,7 +51,7 @@ def running_sums(
     sensitivity: ArrayLike,
     decay: ArrayLike,
     *,
-    most_distinct: int | None = None,
+    merged: tuple[Array, Array] | None = None,
     euclidean: bool = True,
     present: Array | None = None,
 ) -> Array:
@@ -58,12 +62,13 @@ def running_sums(
         feedback: 0 for A, 1 for B, or NaN, in which case nothing is stored.
         sensitivity: c, for all features or for each.
         decay: What is left of an exemplar's strength after one more trial.
-        most_distinct: A bound on the number of different stimuli, which saves time.
+        merged: What `distinct` gives for these stimuli, which saves time where they repeat.
         euclidean: Otherwise, the distances along the features add up.
         present: False for padding, during which nothing decays.
     """
     count, log_decay = len(stimuli), jnp.log(decay)
-    items, places = distinct(stimuli, min(most_distinct or count, count))
+    each_alone = jnp.where(jnp.isnan(stimuli).any(-1), -1, jnp.arange(count))
+    items, places = merged or (jnp.nan_to_num(stimuli), each_alone)
     labels = ((feedback == np.arange(2)[:, None]) & (places >= 0)).T.astype(float)
     ticks = jnp.ones(count) if present is None else present.astype(float)
     is_earlier = np.triu(np.ones((_STRETCH, _STRETCH), bool), 1)
@@ -79,9 +84,11 @@ def running_sums(
         lags = jnp.maximum(before - after[:, None], 0.0)
         old = jnp.exp(-distances(items, probes, sensitivity, euclidean))
         new = jnp.exp(log_decay * lags - distances(probes, probes, sensitivity, euclidean))
-        sums = jnp.exp(log_decay * before) * (strengths @ old) + label.T @ (is_earlier * new)
+        sums = jnp.exp(log_decay * before) * dot(strengths, old) + dot(label.T, is_earlier * new)
         stored = label[:, :, None] * jax.nn.one_hot(place, len(items))[:, None]
-        added = jnp.tensordot(jnp.exp(log_decay * (after[-1] - after)), stored, 1)
+        added = jnp.tensordot(
+            jnp.exp(log_decay * (after[-1] - after)), stored, 1, precision="highest"
+        )
         return jnp.exp(log_decay * after[-1]) * strengths + added, sums
 
     stretches = tuple(map(fold, (jnp.nan_to_num(stimuli), places, labels, ticks)))
