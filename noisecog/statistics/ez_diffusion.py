@@ -1,7 +1,7 @@
 """EZ-diffusion (Wagenmakers, van der Maas & Grasman 2007), with times in seconds.
 
-The published formulas are 0 / 0 at chance, and cancel badly near it. Here the log odds L is factored
-out of them, which leaves one smooth expression for every accuracy. Arguments broadcast. JAX arrays
+The published formulas are 0 / 0 at chance, and cancel badly near it. With the log odds L factored
+out, they become one smooth expression for every accuracy. Arguments broadcast. JAX arrays
 give JAX arrays, and anything else is worked out in NumPy's float64.
 
 >>> [round(float(x), 5) for x in inverse(0.802, 0.723, 0.112)]
@@ -54,7 +54,9 @@ def inverse(
     library, given = in_one_library(accuracy, rt_mean, rt_variance, trials)
     is_known = ~library.stack(list(_obstacles(*given).values())).any(0)
     accuracy, rt_mean, rt_variance, trials = (library.where(is_known, x, 0.5) for x in given)
-    errors = library.where(accuracy == 1, 0.5 / library.where(trials > 0, trials, 1.0), 1 - accuracy)
+    errors = library.where(
+        accuracy == 1, 0.5 / library.where(trials > 0, trials, 1.0), 1 - accuracy
+    )
     sign = library.where(accuracy < 0.5, -1.0, 1.0)
     rarer = library.where(accuracy < 0.5, accuracy, errors)
     log_odds = sign * library.log1p((1 - 2 * rarer) / rarer)

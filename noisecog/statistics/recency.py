@@ -53,7 +53,9 @@ def region(stimulus: Any, span: tuple[float, float], regions: int) -> Any:
     """Which of so many equal parts of `span`, ends included, a stimulus is in; otherwise NaN."""
     (library, (stimulus,)), (low, high) = in_one_library(stimulus), span
     # The nudge keeps a stimulus that is on an edge in the upper region, whatever its units.
-    place = library.minimum(library.floor((stimulus - low) * regions / (high - low) + 1e-5), regions - 1)
+    place = library.minimum(
+        library.floor((stimulus - low) * regions / (high - low) + 1e-5), regions - 1
+    )
     return library.where((stimulus >= low) & (stimulus <= high), place, np.nan)
 
 

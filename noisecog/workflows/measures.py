@@ -9,7 +9,7 @@ import pandas as pd
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
-from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone, read_value
+from noisecog.core.values import POSITIVE, Choice, Count, OrNone, read_value
 from noisecog.data.files import Data
 from noisecog.data.reading import Reading
 from noisecog.data.table import Table
@@ -20,10 +20,10 @@ from noisecog.workflows import grouped, outcomes
 from noisecog.workflows.grouped import Grouped
 
 _STIMULUS, _RT = Column("stimulus", ""), Column("rt", "")
-_MOST_COUNTS = 2**24
+_MOST_COUNTS = 2**27
 _PER_SECOND = {"s": 1.0, "ms": 1000.0}
 _USUAL_RT = (0.1, 30.0)  # Seconds, for a median.
-_ENOUGH_FOR_OUTLIERS = 30
+_ENOUGH_FOR_OUTLIERS, _MIXED_UNITS = 30, 300
 
 
 def recency(
@@ -39,8 +39,9 @@ def recency(
     if regions > 1 or span is not None:
         stimulus = table.numbers("stimulus")
         span = _usual_span(table, stimulus) if span is None else _read_range("span", span)
+        read_value("The width of span", POSITIVE, span[1] - span[0])
         place = recency_statistics.region(stimulus, span, regions)
-    if len(groups) * size * regions > 8 * _MOST_COUNTS:
+    if len(groups) * size * regions > _MOST_COUNTS:
         raise InputError(f"{regions} regions are too many for {len(groups):,} groups of trials.")
 
     last, this = _consecutive(table, by, step)
@@ -48,7 +49,9 @@ def recency(
     cells = recency_statistics.cell(place[this], place[last], category[last], response, regions)
     if (cells < 0).all():
         raise InputError(f"{table.name}: no two consecutive trials are complete and within `span`.")
-    counts = np.bincount((groups.owners[this] * size + cells)[cells >= 0], minlength=len(groups) * size)
+    counts = np.bincount(
+        (groups.owners[this] * size + cells)[cells >= 0], minlength=len(groups) * size
+    )
     found = recency_statistics.score(counts.reshape(-1, regions, regions, 2, 2))
     columns = {"recency": found.score, "recency_se": found.error, "n_pairs": found.pairs}
     columns |= {f"distance_{apart}": x for apart, x in enumerate(found.curve.T)}
@@ -113,7 +116,10 @@ def ez_diffusion(
     columns |= {"n_trials": trials, "n_left_out": answers.size() - trials, "rt_unit": units}
     largest = (times.max().to_numpy() - moments.rt_mean) ** 2
     has_outlier = (hits >= _ENOUGH_FOR_OUTLIERS) & (largest > 0.5 * hits * moments.rt_variance)
-    troubles = ez.flags(*moments, trials) | {"one RT makes most of the variance": has_outlier}
+    troubles = ez.flags(*moments, trials) | {
+        "the RTs seem to mix units": times.quantile(0.95) > _MIXED_UNITS * times.quantile(0.05),
+        "one RT makes most of the variance": has_outlier,
+    }
     return grouped.results(groups.labels, columns, troubles)
 
 
@@ -124,8 +130,6 @@ def _read_range(name: str, given: Any) -> tuple[float, float]:
         low = high = math.nan
     if isinstance(given, str) or not low < high:
         raise InputError(f"{name} must be two numbers, the lower first, not {given!r}.")
-    if name == "span":
-        read_value("The width of span", Number(), high - low)
     return low, high
 
 
@@ -155,9 +159,10 @@ def _consecutive(table: Table, by: Sequence[str], step: float) -> tuple[np.ndarr
     steps = np.where(np.diff(block[order]) == 0, np.diff(trial[order]), np.inf)
     follows = np.isclose(steps, step)
     if not follows.any():
-        hint = f" If trials are numbered in steps of {steps.min(initial=np.inf):g}, give that as trial_step."
+        least = steps.min(initial=np.inf)
+        hint = f" If trials are numbered in steps of {least:g}, give that as trial_step."
         raise InputError(
-            f"{table.name}: no two trials are consecutive." + hint * bool(np.isfinite(steps).any())
+            f"{table.name}: no two trials are consecutive." + hint * math.isfinite(least)
         )
     return order[:-1][follows], order[1:][follows]
 
@@ -167,11 +172,15 @@ def _units(groups: Grouped, rt: np.ndarray) -> np.ndarray:
 
     def unit_of(median: Any) -> np.ndarray:
         fits = [
-            (median >= _USUAL_RT[0] * x) & (median <= _USUAL_RT[1] * x) for x in _PER_SECOND.values()
+            (median >= _USUAL_RT[0] * x) & (median <= _USUAL_RT[1] * x)
+            for x in _PER_SECOND.values()
         ]
         return np.select(fits, list(_PER_SECOND), "")
 
-    own, median = unit_of(groups.group(rt).median().to_numpy()), np.nanquantile(rt, 0.5, method="lower")
+    own, median = (
+        unit_of(groups.group(rt).median().to_numpy()),
+        np.nanquantile(rt, 0.5, method="lower"),
+    )
     if not (usual := unit_of(median)):
         raise InputError(
             f"{groups.table.name}: the median rt is {median:g}, which looks like neither seconds "

@@ -16,7 +16,7 @@ RESPONSE = Column("response", "Either of the two categories as 0, and the other 
 _FEEDBACK = Column("feedback", "The true category, in the same order as the response", options=2)
 _CORRECT = Column("correct", "0 for an error and 1 for a correct answer", default=np.nan, options=2)
 _VERDICTS = ("incorrect", "error", "wrong")
-_SURE = 4.0  # Standard errors.
+_SURE = 2.0  # Standard errors, after each of the two answers.
 
 
 def read_correctness(
@@ -25,7 +25,9 @@ def read_correctness(
     """The table, and 1 for each correct answer: from `correct`, or `response` and `feedback`."""
     if "feedback" not in reading.columns or "correct" in reading.columns:
         # The other two are not needed, so their codes must not stand in the way.
-        own = {role: x for role, x in reading.columns.items() if role not in ("response", "feedback")}
+        own = {
+            role: x for role, x in reading.columns.items() if role not in ("response", "feedback")
+        }
         carried = ["response", "feedback"]
         table = grouped.read(data, required, [_CORRECT], by, replace(reading, columns=own), carried)
         if "correct" in table.headers:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,9 @@ _ESTIMATE = (
     *("n_neurons", "n_first", "n_second"),
 )
 _READOUT = ("readout_information", "readout_information_se", "share_lost")
-_NOT_NEURONS = (*KEYS, "session", "run", "source", "stimulus")
+_ROLES = (*KEYS, "session", "run", "source", "stimulus")
+# The last two are what a saved table's row numbers come back as.
+_NOT_NEURONS = (*_ROLES, *(f"input_{role}" for role in _ROLES), "column_1", "unnamed: 0")
 
 
 def as_table(responses: Any, stimulus: Any) -> pd.DataFrame:
@@ -44,7 +47,9 @@ def as_table(responses: Any, stimulus: Any) -> pd.DataFrame:
             f"{matrix.shape} and {values.shape}."
         )
     names = [f"neuron_{number}" for number in range(1, matrix.shape[1] + 1)]
-    return pd.concat([pd.DataFrame(matrix, columns=names), pd.Series(values, name="stimulus")], axis=1)
+    return pd.concat(
+        [pd.DataFrame(matrix, columns=names), pd.Series(values, name="stimulus")], axis=1
+    )
 
 
 def fisher_information(
@@ -59,7 +64,9 @@ def fisher_information(
     if weights is not None and weights.shape != (len(names),):
         raise InputError(f"readout needs one weight for each of the {len(names):,} neurons.")
     # Another session's columns are seldom the same neurons.
-    groups = Grouped.of(table, list(dict.fromkeys([*["session"] * ("session" in table.headers), *by])))
+    groups = Grouped.of(
+        table, list(dict.fromkeys([*["session"] * ("session" in table.headers), *by]))
+    )
 
     rows, causes = [], []
     for owner, own in groups.group(stimulus).indices.items():
@@ -70,7 +77,9 @@ def fisher_information(
                 found, cause = _measure(*(responses[own[x]] for x in trials), step, weights), ""
             except InputError as error:
                 found, cause = {"n_first": len(trials[0]), "n_second": len(trials[1])}, str(error)
-            rows.append({"owner": owner, "stimulus_first": first, "stimulus_second": second} | found)
+            rows.append(
+                {"owner": owner, "stimulus_first": first, "stimulus_second": second} | found
+            )
             causes.append(cause)
     if all(causes):
         raise InputError(f"{table.name}: {causes[0]}")
@@ -111,11 +120,11 @@ def _neighbours(
         stimulus = np.where(period - stimulus < 1e-9 * period, 0.0, stimulus)
     trials = pd.Series(stimulus).groupby(stimulus.round(digits)).indices
     values = sorted(trials)
-    pairs = [(a, b, b - a) for a, b in zip(values, values[1:], strict=False)]
+    pairs = [(a, b, b - a) for a, b in pairwise(values)]
     if period and pairs:
         pairs.append((values[-1], values[0], values[0] + period - values[-1]))
-        # The long way round is no step, and two opposite values are one pair.
-        pairs = [x for x in pairs if x[2] <= period / 2 * (1 + 1e-9)][: 1 if len(values) == 2 else None]
+        pairs = [x for x in pairs if x[2] <= period / 2 * (1 + 1e-9)]  # Never the long way round.
+        pairs = pairs[:1] if len(values) == 2 else pairs
     for first, second, step in pairs:
         yield first, second, step, (trials[first], trials[second])
     if not pairs:
@@ -127,10 +136,10 @@ def _neurons(table: Table, by: Sequence[str], given: Any) -> list[str]:
     others = [x for x in table.frame if x not in by and plain(x) not in _NOT_NEURONS]
     if given is None:
         families = defaultdict(list)
-        for name in filter(re.compile(r"^(?!column_\d+$|Unnamed: ).*\d").search, others):
+        for name in filter(re.compile(r"\d").search, others):
             families[re.sub(r"\d+[a-z]?$|\d+", "#", plain(name))].append(name)
-        found = [names for names in families.values() if len(names) > 1] or [*families.values()]
-        if len(found) == 1:
+        found = list(families.values())
+        if len(found) == 1 and len(found[0]) >= min(2, len(others)):
             return found[0]
         raise InputError(
             f"{table.name}: cannot tell which columns are neurons, among: "

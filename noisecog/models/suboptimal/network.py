@@ -100,7 +100,7 @@ def output_spikes(
 
 def read_out(key: Array, trial: ArrayLike, spikes: Array) -> Array:
     """The most likely angle, or a guess if the neurons are silent or cancel each other."""
-    x, y = _population_vector(spikes)
+    key, (x, y) = jax.random.key_data(key), _population_vector(spikes)
     guess = jnp.pi * (2 * counter.uniform(counter.words(key, trial, _GUESS_SLOT)) - 1)
     return jnp.where(jnp.abs(x) + jnp.abs(y) > 1e-5, jnp.arctan2(y, x), guess)
 
@@ -108,7 +108,7 @@ def read_out(key: Array, trial: ArrayLike, spikes: Array) -> Array:
 def estimate(
     key: Array, trial: ArrayLike, network: Network, outputs: int, position: Any = 0.0
 ) -> Array:
-    """One trial from end to end. `key` is a raw key, and `trial` any number that is its own."""
+    """One trial from end to end. Trials may share a key if each has a number of its own."""
     spikes = input_spikes(key, trial, network, position)
     return read_out(key, trial, output_spikes(key, trial, network, spikes, outputs))
 

@@ -18,7 +18,8 @@ _PIECES = 16
 
 
 def poisson(key: Array, step: ArrayLike, rates: Array, first_slot: int = 0) -> Array:
-    """Counts, as floats. Each depends only on the raw key, the step, its own place and its rate."""
+    """Counts, as floats. Each depends only on the key, the step, its own place and its rate."""
+    key = jax.random.key_data(key)
     slots = _PIECES * (first_slot + jnp.arange(rates.size).reshape(rates.shape))
 
     def piece(index: ArrayLike) -> Array:

@@ -11,7 +11,18 @@ from noisecog.studies.study import Finding, Part
 
 _APPROVAL, _SIZES, _WEEKS = 0.6, (900, 100), 10**6
 _NOISE_SD, _IMAGES, _AT_ONCE = 0.01, 2000, 50
-_LOST = {25: 99.97, 30: 97.1, 35: 76.9, 40: 39.3, 45: 9.4, 50: 0, 55: 6.4, 60: 19.9, 75: 58.7, 100: 86.1}
+_LOST = {
+    25: 99.97,
+    30: 97.1,
+    35: 76.9,
+    40: 39.3,
+    45: 9.4,
+    50: 0,
+    55: 6.4,
+    60: 19.9,
+    75: 58.7,
+    100: 86.1,
+}
 _ANGLES = np.arange(-90, 91)
 _EXEMPLARS = {
     "one exemplar each, at 0°": ((0,), [109, 103]),
@@ -31,7 +42,7 @@ def _polls(seed: int, _: object) -> tuple[list[Finding], Figure]:
     figure, (weeks, curve) = panels(2, 2, 2.8)
     weeks.plot(points[:50, 1], color=ORANGE, label="Plain average")
     weeks.plot(points[:50, 0], color=BLUE, label="Weighted by size")
-    weeks.set(title="Approval, % (truly 60)", xlabel="Week")
+    weeks.set(title="Approval, % (truly 60)", xlabel="Week", ylim=(49, 69))
     weeks.legend(ncols=2)
     first = np.linspace(0.3, 1, 71)
     curve.plot(first, 100 * np.sqrt(cues.variance(np.c_[first, 1 - first], variances)), color=GREY)
@@ -124,7 +135,7 @@ def _digits(seed: int, _: object) -> tuple[list[Finding], Figure]:
     findings = [
         Finding(
             f"Errors without any noise, with {title}",
-            "Paper: a sketch in which a locally linear model errs. The digits and exemplars are ours",
+            "Paper: a sketch in which a locally linear model errs. These digits are ours",
             f"of 362: nearest exemplar {counts[title][0]}, tangent {counts[title][1]}",
             counts[title] == expected,
         )
@@ -144,8 +155,12 @@ def _digits(seed: int, _: object) -> tuple[list[Finding], Figure]:
     picture.set(title="From −90° to 90°", xticks=[], yticks=[])
     for kind, (name, colour) in enumerate((("Nearest exemplar", ORANGE), ("Tangent", BLUE))):
         rows, angles = np.nonzero([x[kind].any(0) for x in wrong.values()])
-        marks.scatter(_ANGLES[angles], rows + 0.25 * kind - 0.125, color=colour, marker="|", label=name)
-    marks.set(title="Rotations with an error", xlabel="Degrees", ylabel="Exemplars", ylim=(-0.5, 2.5))
+        marks.scatter(
+            _ANGLES[angles], rows + 0.25 * kind - 0.125, color=colour, marker="|", label=name
+        )
+    marks.set(
+        title="Rotations with an error", xlabel="Degrees", ylabel="Exemplars", ylim=(-0.5, 2.5)
+    )
     marks.set_yticks(range(len(wrong)), [str(len(stored)) for stored, _ in _EXEMPLARS.values()])
     marks.legend(ncols=2)
     return findings, figure

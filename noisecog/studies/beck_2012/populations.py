@@ -1,8 +1,11 @@
 """More neurons do not undo a loss: a spiking network, and linear Fisher information."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from noisecog.engine.keys import key_for
@@ -20,6 +23,12 @@ _RATIOS = {
 _LIMIT = 0.002
 _INFORMATION = {50: 209.7, 100: 295.5, 1000: 467.6, 10_000: 496.6}
 _NEURONS, _REPEATS, _STEP, _DATA_SETS = 50, 100, 0.1, 4000
+
+
+def _label_plainly(axis: Axis, ticks: Sequence[int]) -> None:
+    """A logarithmic axis's own labels need mathematical text, which the report turns off."""
+    axis.set_ticks(ticks, [f"{tick:,}" for tick in ticks])
+    axis.minorticks_off()
 
 
 def _network(seed: int, _: object) -> tuple[list[Finding], Figure]:
@@ -41,13 +50,16 @@ def _network(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 f"Variance over the Cramér–Rao bound, with {name}",
                 f"Paper: more neurons leave a floor that the weights set. To first order, our "
                 f"network gives {floors[row]:.4g} + 128/M",
-                ", ".join(f"{x:.3g} at M = {m:,}" for m, x in zip(_OUTPUTS, found[row], strict=True)),
+                ", ".join(
+                    f"{x:.3g} at M = {m:,}" for m, x in zip(_OUTPUTS, found[row], strict=True)
+                ),
                 np.allclose(found[row], _RATIOS[ratio], rtol=0.04)
                 and np.isclose(found[row, -1], curves[-1, row], rtol=0.04),
             )
         )
     panel.axhline(1, color=GREY, linestyle=":")
     panel.set(xscale="log", xlabel="Output neurons, M", ylim=(0, None))
+    _label_plainly(panel.xaxis, _OUTPUTS)
     panel.set_title("Variance over the bound: simulated, and to first order")
     panel.legend()
     return findings, figure
@@ -80,9 +92,13 @@ def _fisher(seed: int, _: object) -> tuple[list[Finding], Figure]:
 
     figure, (growth, spread) = panels(2, 2, 3.0)
     sizes = list(_INFORMATION)
-    growth.plot(sizes, [_information(x, limit=0) for x in sizes], "o-", color=GREY, label="Independent")
+    growth.plot(
+        sizes, [_information(x, limit=0) for x in sizes], "o-", color=GREY, label="Independent"
+    )
     growth.plot(sizes, found, "o-", color=BLUE, label="With limiting correlations")
     growth.set(title="Information", xlabel="Neurons", xscale="log", yscale="log")
+    _label_plainly(growth.xaxis, sizes)
+    _label_plainly(growth.yaxis, (500, 5000, 50_000))
     for values, name, colour in zip(estimates, ("Naive", "Corrected"), (ORANGE, BLUE), strict=True):
         spread.hist(values, 50, histtype="step", color=colour, label=name)
     spread.axvline(true, color=INK, linestyle=":", label="True")
@@ -119,6 +135,8 @@ def _fisher(seed: int, _: object) -> tuple[list[Finding], Figure]:
 
 
 PARTS = (
-    Part("Cue integration by spikes (the paper's architecture; equations and numbers ours)", _network),
+    Part(
+        "Cue integration by spikes (the paper's architecture; equations and numbers ours)", _network
+    ),
     Part("Linear Fisher information (all settings ours)", _fisher),
 )
