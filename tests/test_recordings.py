@@ -141,3 +141,10 @@ def test_the_loss_from_a_given_readout():
     assert row.share_lost == pytest.approx(1 - kept / TRUE, abs=0.02)
     with pytest.raises(InputError, match="one weight for each"):
         fisher_information(table, readout=[1, 2])
+
+
+@pytest.mark.filterwarnings("error")
+def test_hundreds_of_neurons_that_carry_nothing():
+    counts = np.random.default_rng(0).poisson(3, (400, 200))
+    (row,) = fisher_information(counts, np.arange(400) % 2).itertuples()
+    assert abs(row.information) < 3 * row.information_se < row.naive_information

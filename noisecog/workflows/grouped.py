@@ -46,7 +46,7 @@ class Grouped:
 
 def names_of(by: By) -> list[str]:
     """One header, several or none, as a list."""
-    names = [] if by is None else by if isinstance(by, list | tuple) else [by]
+    names: Sequence[Any] = [] if by is None else by if isinstance(by, list | tuple) else [by]
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"by must be a column's name, or a list of them, not {by!r}.")
     return [name for name in dict.fromkeys(names) if name != "participant"]

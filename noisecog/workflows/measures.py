@@ -15,6 +15,7 @@ from noisecog.data.reading import Reading
 from noisecog.data.table import Table
 from noisecog.statistics import ez_diffusion as ez
 from noisecog.statistics import recency as recency_statistics
+from noisecog.statistics.arrays import ratio
 from noisecog.statistics.inconsistency import disagreement
 from noisecog.workflows import grouped, outcomes
 from noisecog.workflows.grouped import Grouped
@@ -115,7 +116,9 @@ def ez_diffusion(
     columns = ez.inverse(*moments, trials, scale)._asdict() | moments._asdict()
     columns |= {"n_trials": trials, "n_left_out": answers.size() - trials, "rt_unit": units}
     largest = (times.max().to_numpy() - moments.rt_mean) ** 2
-    has_outlier = (hits >= _ENOUGH_FOR_OUTLIERS) & (largest > 0.5 * hits * moments.rt_variance)
+    has_outlier = (hits >= _ENOUGH_FOR_OUTLIERS) & (
+        ratio(largest, hits * moments.rt_variance) > 0.5
+    )
     troubles = ez.flags(*moments, trials) | {
         "the RTs seem to mix units": times.quantile(0.95) > _MIXED_UNITS * times.quantile(0.05),
         "one RT makes most of the variance": has_outlier,

@@ -1,6 +1,7 @@
 """Linear Fisher information from a table of trials with a column for each neuron."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -37,7 +38,7 @@ _NOT_NEURONS = (*_ROLES, *(f"input_{role}" for role in _ROLES), "column_1", "unn
 def as_table(responses: Any, stimulus: Any) -> pd.DataFrame:
     """From responses shaped (trials, neurons), and each trial's stimulus."""
     try:
-        matrix = np.ma.filled(np.ma.asarray(responses, float), np.nan)
+        matrix: np.ndarray = np.ma.filled(np.ma.asarray(responses, float), np.nan)
         values = np.asarray(stimulus, float)
     except (TypeError, ValueError):
         raise InputError("With `stimulus`, it and the data must be arrays of numbers.") from None
@@ -57,7 +58,9 @@ def fisher_information(
 ) -> pd.DataFrame:
     """See `noisecog.fisher_information`."""
     period = read_value("period", OrNone(POSITIVE), period)
-    table = grouped.read(data, [Column("stimulus", "")], [], by, reading)
+    # pandas advises against adding to a table of over 100 columns, which is harmless here.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+        table = grouped.read(data, [Column("stimulus", "")], [], by, reading)
     names = _neurons(table, by, neurons)
     responses, stimulus = _responses(table, names, reading), table.numbers("stimulus")
     weights = None if readout is None else np.array(read_value("readout", Numbers(), readout))
@@ -74,7 +77,7 @@ def fisher_information(
             try:
                 if np.isnan(step):
                     raise InputError("There are fewer than two values of the stimulus.")
-                found, cause = _measure(*(responses[own[x]] for x in trials), step, weights), ""
+                found, cause = _measure([responses[own[x]] for x in trials], step, weights), ""
             except InputError as error:
                 found, cause = {"n_first": len(trials[0]), "n_second": len(trials[1])}, str(error)
             rows.append(
@@ -91,9 +94,8 @@ def fisher_information(
     return grouped.results(labels, dict(frame[wanted].items()), troubles)
 
 
-def _measure(
-    first: np.ndarray, second: np.ndarray, step: float, weights: np.ndarray | None
-) -> dict[str, float]:
+def _measure(pair: list[np.ndarray], step: float, weights: np.ndarray | None) -> dict[str, float]:
+    first, second = pair
     whole = recordings.estimate(first, second, step, INTERVAL)
     found = dict(zip(_ESTIMATE, whole, strict=True))
     if weights is None:
@@ -101,10 +103,10 @@ def _measure(
     first, second, kept = recordings.complete(first, second)
     if weights[~kept].any():
         raise InputError("The readout weights a neuron that was not recorded at both stimuli.")
-    sums = [x @ weights[kept, None] for x in (first, second)]
-    if not np.ptp(np.concatenate(sums)):
+    first, second = (x @ weights[kept, None] for x in (first, second))
+    if not np.ptp(np.concatenate([first, second])):
         raise InputError("The readout's output never varies.")
-    own = recordings.estimate(*sums, step)
+    own = recordings.estimate(first, second, step)
     lost = 1 - own.information / whole.information if whole.low > 0 else np.nan
     return found | dict(zip(_READOUT, (own.information, own.error, lost), strict=True))
 

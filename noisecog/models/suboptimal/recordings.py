@@ -73,13 +73,16 @@ def estimate(
     information = correct(naive, neurons, *sizes, step)
     error = unit * _error(max(information, 0.0) / unit, neurons, freedom)
     low, high = (unit * _noncentrality(odds, neurons, freedom, 1 - x) for x in levels)
-    return Estimate(*map(float, (information, error, low, high, naive)), neurons, *sizes)
+    information, error, low, high, naive = map(float, (information, error, low, high, naive))
+    return Estimate(information, error, low, high, naive, neurons, *sizes)
 
 
 def complete(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The responses that `estimate` keeps despite missing values, and which neurons those are."""
     try:
-        both = [np.ma.filled(np.ma.asarray(x, float), np.nan) for x in (first, second)]
+        both: list[np.ndarray] = [
+            np.ma.filled(np.ma.asarray(x, float), np.nan) for x in (first, second)
+        ]
     except (TypeError, ValueError):
         raise InputError("The responses must be arrays of numbers.") from None
     require([x.ndim == 2 for x in both], "The responses must be shaped (trials, neurons).")

@@ -1,6 +1,7 @@
 """Three small computations whose mismatch causes their errors: polls, a filter and digits."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -34,7 +35,7 @@ _EXEMPLARS = {
 def _polls(seed: int, _: object) -> tuple[list[Finding], Figure]:
     variances = cues.poll_variances(_APPROVAL, _SIZES)
     weights = np.stack([cues.optimal_weights(variances), [0.5, 0.5]])
-    polls = cues.simulate_polls(key_for(seed, "polls"), _APPROVAL, _SIZES, _WEEKS)
+    polls = cues.simulate_polls(jnp.asarray(key_for(seed, "polls")), _APPROVAL, _SIZES, _WEEKS)
     points = 100 * np.asarray(cues.combine(polls[:, None], weights), float)
     sds, exact = points.std(0), 100 * np.sqrt(cues.variance(weights, variances))
     ratio, share = (sds[1] / sds[0]) ** 2, cues.suboptimal_share(weights[1], variances)
@@ -67,7 +68,7 @@ def _polls(seed: int, _: object) -> tuple[list[Finding], Figure]:
 def _gabor(seed: int, _: object) -> tuple[list[Finding], Figure]:
     pair = filters.gabor([filters.TILT, -filters.TILT])
     weights = filters.gabor_filter([50.0, 25.0])
-    exact = np.asarray(filters.response_sd(weights, *pair, _NOISE_SD))
+    exact = np.asarray(filters.response_sd(weights, pair[0], pair[1], _NOISE_SD))
 
     def noisy_responses(key: jax.Array) -> jax.Array:
         noise = _NOISE_SD * jax.random.normal(key, (_AT_ONCE, 1, *pair[0].shape))

@@ -46,7 +46,8 @@ def _simulated_recency(seed: int, _: object) -> tuple[list[Finding], Figure]:
     shown = [curve[apart].value for apart in (0, 2, 4)]
 
     figure, (panel,) = panels(1, 1, 2.8)
-    panel.errorbar(range(len(curve)), *zip(*curve, strict=True), color=BLUE, label="Exemplar walk")
+    means, errors = np.transpose(curve)
+    panel.errorbar(range(len(curve)), means, errors, color=BLUE, label="Exemplar walk")
     panel.plot([Mean.of(x).value for x in none.curve.T], color=INK, label="Fixed boundary")
     panel.plot(pooled, ":", color=ORANGE, label="Fixed boundary, with counts pooled")
     panel.set(title="Recency score", xlabel="Regions between this stimulus and the last")
