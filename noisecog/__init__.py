@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from noisecog.api.checking import check
     from noisecog.api.comparing import compare
     from noisecog.api.config import run
+    from noisecog.api.doctor import doctor
     from noisecog.api.fitting import demo, fit, learning_rates, phenotypes
     from noisecog.api.idealizing import idealize
     from noisecog.api.long_runs import merge
+    from noisecog.api.measures import ez_diffusion, fisher_information, inconsistency, recency
     from noisecog.api.recovering import recover
     from noisecog.api.simulating import simulate, simulate_arrays
     from noisecog.core.errors import InputError
+    from noisecog.engine.hardware import using
     from noisecog.models import get_model
     from noisecog.models.sampling.targets import target
     from noisecog.workflows.folders import load
@@ -47,16 +50,21 @@ __all__ = [
     "compare",
     "demo",
     "diagnose",
+    "doctor",
+    "ez_diffusion",
+    "fisher_information",
     "fit",
     "get_model",
     "idealize",
     "identities",
+    "inconsistency",
     "learning_rates",
     "list_models",
     "load",
     "mean_variance",
     "merge",
     "phenotypes",
+    "recency",
     "recover",
     "reproduce",
     "run",
@@ -64,6 +72,7 @@ __all__ = [
     "simulate",
     "simulate_arrays",
     "target",
+    "using",
 ]
 
 # Names load on first use, so that `noisecog --help` does not wait for JAX.
@@ -73,12 +82,15 @@ _MODULES = {
     "api.checking": ("check",),
     "api.comparing": ("compare",),
     "api.config": ("run",),
+    "api.doctor": ("doctor",),
     "api.fitting": ("demo", "fit", "learning_rates", "phenotypes"),
     "api.idealizing": ("idealize",),
     "api.long_runs": ("merge",),
+    "api.measures": ("ez_diffusion", "fisher_information", "inconsistency", "recency"),
     "api.recovering": ("recover",),
     "api.simulating": ("simulate", "simulate_arrays"),
     "core.errors": ("InputError",),
+    "engine.hardware": ("using",),
     "models": ("get_model",),
     "models.sampling.targets": ("target",),
     "workflows.folders": ("load",),

@@ -4,37 +4,18 @@ import inspect
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from noisecog.api import (
-    analyses,
-    checking,
-    comparing,
-    fitting,
-    idealizing,
-    long_runs,
-    recovering,
-    simulating,
-)
+import noisecog
 from noisecog.core.errors import InputError, unknown
 from noisecog.data.text import read_text
 from noisecog.data.writing import as_path
 
-_VERBS: dict[str, Callable[..., Any]] = {
-    "demo": fitting.demo,
-    "simulate": simulating.simulate,
-    "fit": fitting.fit,
-    "recover": recovering.recover,
-    "check": checking.check,
-    "compare": comparing.compare,
-    "diagnose": analyses.diagnose,
-    "idealize": idealizing.idealize,
-    "reproduce": analyses.reproduce,
-    "merge": long_runs.merge,
-}
+_WRITERS = ("simulate", "fit", "recover", "compare", "diagnose", "idealize", "reproduce")
+_VERBS = (*_WRITERS, "check", "demo", "doctor", "merge")
 _ARGUMENT_OF = {"prior": "priors", "column": "columns", "set": "values"}
 _HINT = "Write paths with / or in 'single quotes'."
 _PATHS = ("data", "design", "folders", "out", "agents_from", "participants", "estimator", "gains")
@@ -52,6 +33,8 @@ _TEXTS = (
     "shard",
     "coordinator",
     "process",
+    "device",
+    "precision",
 )
 _TABLES = (*_ARGUMENT_OF, "simulate_with", "fit_with", "sweep")
 _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
@@ -60,7 +43,7 @@ _TYPES: dict[str, tuple[type | tuple[type, ...], str]] = {
     **dict.fromkeys(_TEXTS, (str, "text in quotes")),
     **dict.fromkeys(_TABLES, (dict, "a table of name = value lines")),
     **dict.fromkeys(
-        ("overwrite", "progress", "modes", "log", "rounded", "held_out", "split_half"),
+        ("overwrite", "progress", "modes", "log", "rounded", "held_out", "split_half", "check"),
         (bool, "true or false"),
     ),
 }
@@ -100,13 +83,14 @@ def call(command: str, options: Mapping[str, Any]) -> Any:
     """Call a verb with options named as on the command line."""
     if command not in _VERBS:
         raise unknown("command", command, _VERBS)
-    signature = inspect.signature(_VERBS[command]).parameters
+    verb = getattr(noisecog, command)  # Imports this verb alone.
+    signature = inspect.signature(verb).parameters
     option_of = {argument: option for option, argument in _ARGUMENT_OF.items()}
     known = [option_of.get(name, name) for name in signature]
     for key in options:
         if key not in known:
             raise unknown(f"{command} option", key, known)
-    if "out" not in options and command not in ("check", "demo", "merge"):
+    if "out" not in options and command in _WRITERS:
         raise InputError(f"{command} needs out.")
     for name, argument in signature.items():
         if argument.default is argument.empty and name != "values" and name not in options:
@@ -115,7 +99,7 @@ def call(command: str, options: Mapping[str, Any]) -> Any:
     values = arguments.pop("values", {})
     for name in values.keys() & signature.keys():
         raise InputError(f"{name} is an option of {command}, not a setting of the model.")
-    return _VERBS[command](**arguments, **values)
+    return verb(**arguments, **values)
 
 
 def _check(key: str, value: Any, folder: Path) -> Any:

@@ -88,25 +88,37 @@ By = Annotated[
 ]
 
 
-def given(**options: Any) -> dict[str, Any]:
-    return {name: x for name, x in options.items() if x is not None and x is not False}
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, gpu or tpu, or one such as gpu:1.")
+]
+Precision = Annotated[str | None, typer.Option(metavar="TYPE", help="float32 or float64.")]
+
+SHARED: dict[str, tuple[Any, Any]] = {
+    "seed": (Seed, 0),
+    "preset": (Preset, None),
+    "set": (Values, None),
+    "prior": (Priors, None),
+    "column": (Columns, None),
+    "missing": (Missing, None),
+    "overwrite": (Overwrite, False),
+    "shard": (Shard, None),
+    "coordinator": (Coordinator, None),
+    "process": (Process, None),
+    "device": (Device, None),
+    "precision": (Precision, None),
+}
+"""The declaration and default of each option that a command can ask for by name."""
+COMMON = ("seed", "preset", "set", "prior", "column", "missing", "overwrite")
+CLUSTER = ("shard", "coordinator", "process")
+_PAIRS = ("set", "prior", "column", "simulate_with", "fit_with", "sweep")
 
 
-def common_options(
-    seed: int,
-    preset: str | None,
-    values: Values,
-    priors: Priors,
-    columns: Columns,
-    missing: Missing,
-    overwrite: bool,
-) -> dict[str, Any]:
-    found = tables(set=values, prior=priors, column=columns)
-    return {"seed": seed, "preset": preset, "missing": missing, "overwrite": overwrite, **found}
-
-
-def tables(**pairs: list[str] | None) -> dict[str, dict[str, str]]:
-    return {name: _split(name.replace("_", "-"), own or []) for name, own in pairs.items()}
+def as_in_a_config(options: dict[str, Any]) -> dict[str, Any]:
+    """With each repeated NAME=VALUE as a table."""
+    return {
+        name: _split(name.replace("_", "-"), x) if name in _PAIRS else x
+        for name, x in options.items()
+    }
 
 
 def _split(option: str, pairs: list[str]) -> dict[str, str]:

@@ -33,8 +33,6 @@ def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
 
 def show_outcome(result: Any) -> None:
     """Sum up what a verb returned."""
-    from noisecog.workflows.idealization import Idealization
-    from noisecog.workflows.inspection import DataCheck
     from noisecog.workflows.results import (
         Comparison,
         Diagnosis,
@@ -44,11 +42,10 @@ def show_outcome(result: Any) -> None:
         Result,
     )
 
-    if isinstance(result, DataCheck):
-        _show_check(result)
-        return
-    if isinstance(result, Idealization):
-        _show_idealization(result)
+    # By name, as importing these types would load verbs that did not run.
+    own = {"Checkup": _show_checkup, "DataCheck": _show_check, "Idealization": _show_idealization}
+    if show := own.get(type(result).__name__):
+        show(result)
         return
     if isinstance(result, FinishedShard):
         say(f"Finished shard {result.shard} in {result.folder}.")
@@ -108,6 +105,29 @@ def _show_check(found: Any) -> None:
         say(f"{len(names):,} with {status}: {listed}")
     for note in found.notes:
         say(f"Note: {note}")
+
+
+def _show_checkup(found: Any) -> None:
+    say(", ".join(f"{name} {version}" for name, version in found.versions.items()))
+    say(f"Precision: {found.precision}\n")
+    show_table(found.devices)
+    for advice in found.advice:
+        say(advice)
+    if (models := found.models) is None:
+        return
+    say("Agents a second, and the share of agents whose numbers are the CPU's but for rounding:")
+    shown = models[["model", "work"]].assign(
+        cpu=models["cpu_per_second"].map("{:,.0f}".format),
+        device=models["device_per_second"].map("{:,.0f}".format),
+        ratio=models["ratio"].map("{:.1f}".format),
+        same=models["same"].map("{:.0%}".format),
+        agrees=models["agrees"].map({True: "yes", False: "NO"}),
+    )
+    show_table(shown)
+    if not models["agrees"].all():
+        say("This device's results differ from the CPU's. Use --device cpu for those models.")
+        raise SystemExit(1)
+    say("Every model agrees with the CPU.")
 
 
 def _show_idealization(result: Any) -> None:

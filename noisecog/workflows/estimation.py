@@ -22,7 +22,7 @@ from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.simulation import as_columns
 
 # Trials in a piece. Either way two cores need some ten seconds for one.
-_PIECE_FROM_BANK, _PIECE_OTHERWISE = 2**20, 2**15
+_QUICK_PIECE, _SLOW_PIECE = 2**20, 2**15
 
 
 class Estimated(NamedTuple):
@@ -93,7 +93,9 @@ def check_fittable(choices: Choices) -> None:
 
 def piece_size(fitter: Fitter, shape: tuple[int, ...]) -> int:
     """How many participants, with trials of this shape, to fit between saves."""
-    trials = _PIECE_OTHERWISE if fitter.group.shared is None else _PIECE_FROM_BANK
+    problem = fitter.target.problem
+    has_state = problem.model.predict is not None or problem.model.state_size(problem.settings) > 1
+    trials = _SLOW_PIECE if has_state and fitter.group.shared is None else _QUICK_PIECE
     size = floor_power_of_two(trials // max(int(np.prod(shape)), 200))
     return max(size // (4 if fitter.finds_mode and fitter.group.shared else 1), 8) * breadth()
 

@@ -72,7 +72,7 @@ def zeros_setting(name: str) -> Setting:
 
 def are_shown(cues: Any, settings: Settings) -> Any:
     """Which places hold a cue, in NumPy or JAX."""
-    return (cues == cues) & ((cues != 0) | (settings["zeros"] == "cues"))  # noqa: PLR0124
+    return (cues == cues) & ((cues != 0) | (settings["zeros"] == "cues"))
 
 
 def cut_short(key: Array, cues: Array, settings: Settings) -> Array:
