@@ -10,7 +10,7 @@ import numpy as np
 
 from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
-from noisecog.engine.batch import compile_ahead, floor_power_of_two, join, put, take
+from noisecog.engine.batch import compile_ahead, join, put, take
 from noisecog.engine.compiler import share
 from noisecog.inference import adaptive, bank, laplace, mode, shortlist, starts, surface
 from noisecog.inference.mode import Mode
@@ -19,11 +19,11 @@ from noisecog.inference.target import Target
 
 _ATTEMPTS = 3
 _MOST_LEAN = 6  # Parameters. More need more draws to learn their shape.
-_BANK_DRAWS_PER_MEMBER = 1024
-_BANK_DRAWS = (2**15, 2**17)
+_BANK_DRAWS = 2**17  # For few people as for many, so that both share their compiled code.
 _ENOUGH_DRAWS = {1: 2**14, 2: 2**16}  # By the number of parameters.
 # A small bank is enough for most, but a second one must repay its own compilation.
-_LARGE_GROUP, _LARGE_BANK_DRAWS = 2048, 2**18
+_LARGE_GROUP, _LARGE_GROUPS_DRAWS = 2048, (2**15, 2**18)
+_SOME_NEED_MORE = 64  # In a group of this size, the bank seldom serves everyone.
 
 
 Source = Callable[[Case, Any], tuple[Posterior, np.ndarray]]
@@ -93,7 +93,7 @@ class Fitter:
         if self.estimator == "posterior":
             target = replace(target, is_flat=self.flat_mode)
         if is_sought and not self._is_regular:
-            compile_ahead(partial(mode.rehearse, target, cases.trials))
+            self._rehearse(partial(mode.rehearse, target, cases.trials))
         if self.estimator != "posterior":
             return Estimates(None, self._climb(target, cases, self._starts(target, cases)))
         posterior = self._posterior(cases)
@@ -138,13 +138,20 @@ class Fitter:
             return []
         if self.estimator != "posterior":
             return [bank.build(self._target, self.group, starts.BANK_DRAWS, starts.WIDTH)]
-        worthwhile = floor_power_of_two(self.group.size * _BANK_DRAWS_PER_MEMBER)
-        sizes = [int(np.clip(worthwhile, *_BANK_DRAWS))]
-        if self.group.size >= _LARGE_GROUP:
-            sizes = [_BANK_DRAWS[0], _LARGE_BANK_DRAWS]
-        enough = _ENOUGH_DRAWS.get(self.target.rule_size, _LARGE_BANK_DRAWS)
+        sizes = _LARGE_GROUPS_DRAWS if self.group.size >= _LARGE_GROUP else [_BANK_DRAWS]
+        enough = _ENOUGH_DRAWS.get(self.target.rule_size, max(sizes))
         possible = {min(size, bank.most_draws(self.group.shared), enough) for size in sizes}
         return [bank.build(self._target, self.group, size) for size in sorted(possible)]
+
+    @cached_property
+    def _rehearsed(self) -> set[str]:
+        return set()
+
+    def _rehearse(self, work: partial[Any]) -> None:
+        """Once for all of a group's batches."""
+        if work.func.__name__ not in self._rehearsed:
+            self._rehearsed.add(work.func.__name__)
+            compile_ahead(work)
 
     def _by_sequence(self, cases: Case, with_mode: bool) -> Estimates:
         """A random learner needs a surface for each sequence of outcomes."""
@@ -173,9 +180,11 @@ class Fitter:
             return starts.from_prior(target, cases.trials)
         return starts.from_bank(target, self._banks[0], cases.trials)
 
-    def _sources(self) -> Iterator[Source]:
+    def _sources(self, cases: Case) -> Iterator[Source]:
         """From the cheapest to the most thorough."""
         target = self._target
+        if self.group.shared is not None and self.group.size >= _SOME_NEED_MORE:
+            self._rehearse(partial(self._adapt, adaptive.THOROUGH, take(cases, slice(1)), None))
         for built in self._banks:
             yield lambda cases, _, built=built: shortlist.score(target, built, cases)  # type: ignore[misc]
         if self._is_regular:
@@ -195,7 +204,7 @@ class Fitter:
     def _posterior(self, cases: Case) -> Posterior:
         """Everyone gets the first source of draws, and the next for as long as they need more."""
         rows, seeds = np.arange(len(cases.key)), None
-        for attempt, source in enumerate(self._sources()):
+        for attempt, source in enumerate(self._sources(cases)):
             batch = take(cases, rows)._replace(key=cases.key[rows] ^ np.uint32(attempt))
             latest, seeds = source(batch, seeds)
             if attempt == 0:
