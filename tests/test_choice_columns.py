@@ -15,6 +15,7 @@ from noisecog.core.errors import InputError
 from noisecog.data.layout import lay_out
 from noisecog.data.reading import Reading
 from noisecog.data.table import read_table
+from noisecog.workflows import shares
 from tests.toy_models import TALLY
 
 CUE = Column("cue", "The cues", is_vector=True)
@@ -171,3 +172,22 @@ def test_models_that_read_a_column_differently_are_not_compared(tallies):
     rival = replace(TALLY, name="rival", responses=(Column("response", "A rating"),))
     with pytest.raises(InputError, match="different kinds of column"):
         noisecog.compare([TALLY, rival], tallies)
+
+
+def test_trials_whose_order_is_of_no_account_may_be_numbered_in_any_way(tallies):
+    model = replace(TALLY, ignores_order=True)
+    runs = tallies.drop(columns="block").assign(
+        run=tallies["trial"] // 50, trial=2 * (tallies["trial"] % 50)
+    )
+    found = noisecog.check(model, runs)
+    assert found.participants["trials"].tolist() == [200] * 8
+    assert found.trials["input_trial"].tolist() == runs["trial"].tolist()
+    with pytest.raises(InputError, match="duplicate trial"):
+        noisecog.check(model, pd.concat([tallies, tallies[:5]]))
+
+
+def test_an_error_that_comes_from_the_prior_does_not_average_out():
+    people = pd.DataFrame({"a": [0.5] * 100, "a_low": 0.1, "a_high": 0.9})
+    for narrowed, low in ((0.0, 0.1), (1.0, 0.46)):
+        found = shares.of_cohort(people, pd.DataFrame({"a": [narrowed] * 100}), None, False)
+        assert found["low"][0] == pytest.approx(low)

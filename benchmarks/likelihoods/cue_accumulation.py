@@ -41,7 +41,7 @@ def probabilities(params, theta, kappa, answer, count):
     z = [r * leads[:, i] / sd for i, sd in enumerate(sds)]
     wins = ndtr(z[0]) if count == 2 else bivariate_cdf(*z, covariance(0, 1) / (sds[0] * sds[1]))
     lapse = params["lapse"][:, None]
-    return (1 - lapse) * np.maximum(wins, 1e-12) + lapse / count
+    return (1 - lapse) * np.maximum(wins, 1e-12 if count == 3 else 1e-300) + lapse / count
 
 
 def log_likelihood(params, trials, settings):

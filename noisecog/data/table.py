@@ -161,7 +161,7 @@ def read_table(
 
 
 def _number_afresh(frame: pd.DataFrame, within: list[str], content: pd.Index) -> list[str]:
-    """Count the rows, in place, if trial numbers repeat. Rows pasted twice are left to be refused."""
+    """Count the rows, in place, if trial numbers repeat. Pasted rows are left to be refused."""
     repeats = frame.duplicated([*within, "trial"])
     if not repeats.any():
         return []

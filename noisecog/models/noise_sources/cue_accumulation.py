@@ -163,7 +163,7 @@ def _in_evidence(name: str, doc: str, median: float) -> Parameter:
 
 MODEL = Model(
     name="cue-accumulation",
-    summary="Categorizing sequences of orientations, with sensory, computational and response noise",
+    summary="Categorizing a run of orientations, with sensory, computational and response noise",
     citation="Drugowitsch, Wyart, Devauchelle & Koechlin (2016)",
     parameters=(
         Parameter(

@@ -11,9 +11,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
-from scipy import optimize, special
+from scipy import integrate, optimize, special
 
 from noisecog.core.declarations import Column, FromData, Setting
 from noisecog.core.errors import InputError
@@ -28,6 +27,7 @@ _HALF_TURN = {"radians": math.pi, "degrees": 180.0}
 _MOST_RADIANS, _FEWEST_DEGREES = 3 * math.pi, 30.0
 _KAPPA_GAP = 0.1  # As a share of κ.
 _MEAN_GAP, _CODE_GAP = math.radians(4), math.radians(60)  # In phase.
+_REACH, _KNOTS = 6.0, 1024
 _CHECKED_ROWS = 50_000
 
 
@@ -59,8 +59,10 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     ]
     count, kappa = jnp.resize(jnp.array(kinds, float), (settings["trials"], 2)).T[:, None]
     category = jnp.floor(count * jax.random.uniform(category_key, count.shape))
-    spread = dist.VonMises(0.0, kappa[..., None]).expand((*count.shape, max(settings["cues"])))
-    turns = spread.sample(cue_key) / (2 * math.pi) + (category / count)[..., None]
+    scores = jax.random.normal(cue_key, (*count.shape, max(settings["cues"])))
+    kind = np.arange(settings["trials"])[:, None] % len(kinds)
+    spread = _von_mises(scores, [kappa for _, kappa in kinds], kind)
+    turns = spread / (2 * math.pi) + (category / count)[..., None]
     first = 0.0 if settings["first_mean"] is None else settings["first_mean"]
     angles = (first + turns * _HALF_TURN[settings["angles"]]) % _HALF_TURN[settings["angles"]]
     return {
@@ -70,6 +72,17 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
         "rotation": jnp.zeros_like(count),
         "true_category": category,
     }
+
+
+def _von_mises(scores: Array, kappas: list[float], kind: np.ndarray) -> Array:
+    """Normal scores mapped through a table of quantiles, which is far quicker than rejection."""
+    grid, phase = np.linspace(0, _REACH, _KNOTS), np.linspace(0, math.pi, 2**14)
+    density = np.exp(np.outer(kappas, np.cos(phase) - 1))
+    mass = integrate.cumulative_trapezoid(density, initial=0)
+    table = jnp.array([np.interp(special.erf(grid / 2**0.5) * x[-1], x, phase) for x in mass])
+    place = jnp.minimum(jnp.abs(scores) / grid[1], _KNOTS - 2)
+    low, high = (table[kind, place.astype(int) + step] for step in (0, 1))
+    return jnp.sign(scores) * (low + (high - low) * (place - jnp.floor(place)))
 
 
 def _angles(rows: Rows, settings: Settings) -> str:
