@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from noisecog.core.normal import cdf
 
 NODES = np.linspace(-5.0, 5.0, 41)
-"""Values of the sensory noise, in its SDs, between which a mixture's estimate counts as straight."""
+"""Sensory noise, in its SDs. Between these a mixture's estimate counts as straight."""
 _STEP = float(NODES[1] - NODES[0])
 _MASSES = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
 _FAR = 30.0  # The outermost pieces run on to here.

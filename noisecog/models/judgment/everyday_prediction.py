@@ -12,7 +12,7 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
@@ -147,6 +147,7 @@ MODEL = Model(
     inputs=(Column("elapsed", "t: how much has gone by", allowed=POSITIVE),),
     responses=(Column("response", "The predicted total, in the same units", allowed=POSITIVE),),
     signals=(Column("prediction", "T*: the posterior median"),),
+    curves=(Curve("Predicted totals", "elapsed", is_log=True),),
     task=Task(
         "durations",
         settings=(

@@ -17,7 +17,7 @@ import numpyro.distributions as dist
 from jax import Array
 from scipy.special import ndtri
 
-from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting, Shares
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
@@ -224,7 +224,13 @@ MODEL = Model(
     ),
     inputs=(
         Column("stimulus", "x: what is to be estimated", Unit.POSITION),
-        Column("reliability", "Any label for the cue's quality", default=1, labels=()),
+        Column(
+            "reliability",
+            "Any label for the cue's quality",
+            default=1,
+            labels=(),
+            numbers_estimates=True,
+        ),
         Column("blur", "A known factor on this trial's s_l", default=1, allowed=NON_NEGATIVE),
         Column("feedback", "1 if there was a cue, and 0 if none", default=1, allowed=_SHARE),
     ),
@@ -239,6 +245,12 @@ MODEL = Model(
         Column("sensory_share", "Of the variance of responses to one stimulus"),
         Column("response_share", "The rest, which is motor noise"),
     ),
+    shares=Shares(
+        "the variance of responses to one stimulus",
+        {"sensory_share": "sensory noise", "response_share": "motor noise"},
+        hint="Add trials without a cue, on which all the noise is motor noise.",
+    ),
+    curves=(Curve("Responses against the stimulus", "stimulus", "reliability"),),
     task=Task(
         "shifted reaches",
         settings=(

@@ -18,7 +18,7 @@ from jax.scipy.special import logit
 from scipy import special
 
 from noisecog.core.choice import log_probit_choice
-from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.normal import cdf, log_cdf
@@ -163,6 +163,7 @@ _INPUTS = (
     Column("llr", "Σℓ: the natural logarithm of the evidence's likelihood ratio for it"),
 )
 _BAYES = Column("bayes", "The posterior by Bayes' rule")
+_CURVES = (Curve("Against Bayes' rule", "bayes"), Curve("By evidence and prior", "llr", "prior"))
 _AS_GIVEN = "1 for probabilities, 100 for percentages"
 _PRIOR_SCALE = Setting(
     "prior_scale",
@@ -211,7 +212,9 @@ MODELS = (
         inputs=_INPUTS,
         responses=(RESPONSE,),
         signals=(Column("prediction", "The median report"), _BAYES),
-        derived=(Column("n_clipped", "How many reports were clipped"),),
+        derived=(Column("n_clipped", "How many reports were clipped", is_observed=True),),
+        curves=_CURVES,
+        is_regular=True,
         task=_TASK,
         simulate=_report,
         log_likelihood=report_log_likelihood,
@@ -231,6 +234,8 @@ MODELS = (
         responses=(Column("choice", "1 for the hypothesis, and 0 for the other", options=2),),
         signals=(Column("prediction", "The probability of choosing the hypothesis"), _BAYES),
         derived=(Column("prior_share", "|α| / (|α| + |β|): a half for Bayes"),),
+        curves=_CURVES,
+        is_regular=True,
         task=_TASK,
         simulate=_choose,
         log_likelihood=choice_log_likelihood,

@@ -1,0 +1,181 @@
+"""The parameters and settings of risky choice, and what is checked of them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import numpyro.distributions as dist
+
+from noisecog.core.declarations import Column, FromData, Parameter, Setting, Shares
+from noisecog.core.errors import InputError
+from noisecog.core.priors import logit_normal
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params, Rows
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
+from noisecog.models.noise_sources.offers import MOST_OUTCOMES, Form
+
+_CHECKED_ROWS = 4096
+
+
+def has_fechner_noise(settings: Settings) -> bool:
+    return settings["noise"] in ("fechner", "both")
+
+
+def has_random_preference(settings: Settings) -> bool:
+    return settings["noise"] in ("random-preference", "both")
+
+
+def is_mixed(settings: Settings) -> bool:
+    return settings["mixed"] == "yes"
+
+
+def _positive(
+    name: str, doc: str, median: float, sd: float, allowed: Number = POSITIVE, **more: Any
+) -> Parameter:
+    text = f"LogNormal(ln {median:g}, {sd:g})"
+    return Parameter(
+        name, doc, lambda _: dist.LogNormal(math.log(median), sd), text, allowed, **more
+    )
+
+
+PARAMETERS = (
+    _positive("curvature", "r: the power of utility; below 1, averse to risk in gains", 0.8, 0.6),
+    _positive(
+        "loss_aversion",
+        "λ: the weight of losses, where there are both gains and losses",
+        1.5,
+        0.7,
+        applies=is_mixed,
+    ),
+    _positive(
+        "noise_sd",
+        "σ: Fechner noise, where the largest outcome is worth 1, for noise=fechner or both",
+        0.04,
+        1.5,
+        allowed=NON_NEGATIVE,
+        applies=has_fechner_noise,
+    ),
+    _positive(
+        "preference_sd",
+        "s: the SD of ln r from choice to choice, for noise=random-preference or both",
+        0.3,
+        0.9,
+        allowed=NON_NEGATIVE,
+        applies=has_random_preference,
+    ),
+    Parameter(
+        "tremble",
+        "ω: the share of choices that are guesses",
+        prior=lambda settings: logit_normal(-3.0, 2.0),
+        prior_text="its logit ~ Normal(−3, 2)",
+        allowed=Number(0.0, 1.0, closed=True),
+    ),
+)
+SIGNALS = (
+    Column("prediction", "The probability of choosing B, or the gamble"),
+    Column("value_difference", "V_B − V_A, at the median curvature"),
+    Column("dominance", "1 if B dominates A, −1 if A dominates B, and otherwise 0"),
+)
+DERIVED = (
+    Column("inconsistency", "2P(1 − P), averaged over the pairs without dominance"),
+    Column("n_dominance", "Choices in which one gamble dominated", is_observed=True),
+    Column("violation_rate", "The share of those that went to the other", is_observed=True),
+    Column("predicted_violation_rate", "The same by the model"),
+    Column("computational_share", "Of the variance of repeated choices, from random preference"),
+    Column("response_share", "The rest, from trembles and Fechner noise"),
+)
+SHARES = Shares(
+    "the variance of repeated choices",
+    {"computational_share": "random preference", "response_share": "response noise"},
+    hint="Add pairs in which one gamble dominates by a little: only response noise reverses those.",
+)
+
+
+def settings_for(form: Form) -> tuple[Setting, ...]:
+    """The defaults follow the gambles that this form gives."""
+
+    def from_data(text: str, measure: Callable[[np.ndarray], Any]) -> FromData:
+        return FromData(text, lambda rows, settings: measure(_outcomes(form, rows, settings)))
+
+    return (
+        Setting(
+            "noise",
+            "What there is beside trembles: nothing, Fechner noise, random preference, or both",
+            Choice(("tremble", "fechner", "random-preference", "both")),
+            "fechner",
+        ),
+        Setting(
+            "probability_scale",
+            "The probability that means certainty",
+            Count(1, 100),
+            FromData("1 for probabilities, 100 for percentages", form.probability_scale),
+        ),
+        Setting(
+            "largest_outcome",
+            "x_max: the amount that is worth 1",
+            POSITIVE,
+            from_data("the largest gain or loss", lambda x: np.abs(x).max(initial=0) or 1.0),
+        ),
+        Setting(
+            "mixed",
+            "Whether there are both gains and losses",
+            Choice(("no", "yes")),
+            from_data("as in the data", _has_both_signs),
+        ),
+        Setting(
+            "amounts",
+            "The most amounts in one pair, ignoring signs, repeats and 0",
+            Count(2, 2 * MOST_OUTCOMES),
+            from_data("as in the data", _count_amounts),
+        ),
+    )
+
+
+def check(form: Form, settings: Settings, fixed: Params, rows: Rows) -> None:
+    """Refuse impossible gambles, settings that would ignore some, and reversed choices."""
+    form.check(rows, settings)
+    outcomes = _outcomes(form, rows, settings)
+    if (found := _count_amounts(outcomes)) > settings["amounts"]:
+        raise InputError(f"amounts is {settings['amounts']}, but a pair has {found}.")
+    if _has_both_signs(outcomes) and not is_mixed(settings):
+        raise InputError("There are gains and losses. To weigh them alike, --set loss_aversion=1.")
+    if "choice" in rows:
+        _check_coding(form, settings, rows)
+
+
+def _check_coding(form: Form, settings: Settings, rows: Rows) -> None:
+    """Reversed codes would pass for a cohort that only guesses."""
+    step = len(rows["choice"]) // _CHECKED_ROWS + 1
+    sample = {name: x[::step] for name, x in rows.items()}
+    a, b, is_known = form.offer(sample, settings)
+    used = is_known & ~np.isnan(sample["choice"])
+    r, aversion = (
+        np.geomspace(0.1, 4, 12)[:, None, None, None],
+        np.geomspace(0.5, 8, 7)[:, None, None],
+    )
+
+    def worth(outcomes: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        utility = np.abs(outcomes / settings["largest_outcome"]) ** r
+        return (chances * utility * np.where(outcomes < 0, -aversion, 1.0)).sum(-1)
+
+    agreement = (np.sign(worth(*b) - worth(*a)) * (2 * sample["choice"] - 1))[..., used].sum(-1)
+    if -agreement.min() - agreement.max() > 4 * math.sqrt(used.sum()):
+        raise InputError(
+            "Most choices go to the worse option, whatever the attitude to risk. choice is "
+            f"{form.choice.doc}: give your codes in that order, as in --column choice=HEADER:1,0."
+        )
+
+
+def _outcomes(form: Form, rows: Rows, settings: Settings) -> np.ndarray:
+    """Those that can occur, of both gambles, with 0 for the rest."""
+    a, b, is_known = form.offer(rows, settings)
+    return np.concatenate([x.outcomes * (x.probabilities > 0) for x in (a, b)], -1)[is_known]
+
+
+def _has_both_signs(outcomes: np.ndarray) -> bool:
+    return bool((outcomes > 0).any() and (outcomes < 0).any())
+
+
+def _count_amounts(outcomes: np.ndarray) -> int:
+    return int((np.diff(np.sort(np.abs(outcomes)), prepend=0) > 0).sum(-1).max(initial=2))
