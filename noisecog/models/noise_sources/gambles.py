@@ -19,7 +19,7 @@ _UNUSED = 20.0  # How far below the largest amount, in logarithms, an unused pla
 
 
 class Gamble(NamedTuple):
-    """Outcomes and their probabilities on a last axis. What is left over goes to an outcome of 0."""
+    """Outcomes and their probabilities on a last axis. Any probability left over pays 0."""
 
     outcomes: Any
     probabilities: Any
