@@ -23,7 +23,7 @@ def resolve(model, table, **values):
 def terms(model, table, **values):
     """Each trial's log likelihood in the data's units, with every parameter among the values."""
     setup, trials = resolve(model, table, **values)
-    found = _terms(setup.problem, setup.trials(trials))
+    found = _terms(setup.problem, setup.standardize(trials))
     return in_data_units(setup, found, np.array(1)).ravel()[: len(table)]
 
 

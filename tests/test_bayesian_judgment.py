@@ -37,7 +37,7 @@ CASES = {
         {"sensory_sd": [0.3, 0.9], "prior_mean": [-1, 2], "motor_sd": 0.1, **MIXTURE},
     ),
 }
-SLOW = ("gaussian", "mixture", "erlang", "samples")
+SLOW = ("gaussian", "mixture", "erlang", "samples", "normal")
 EACH_CASE = pytest.mark.parametrize(
     ("model", "values"),
     [pytest.param(*x, id=k, marks=[pytest.mark.slow] * (k in SLOW)) for k, x in CASES.items()],
@@ -89,7 +89,7 @@ def test_natural_frequencies_fill_the_population(prevalence, sensitivity, alarms
     assert sum(counts) == pytest.approx(1000, rel=1e-5)
     assert counts[0] + counts[2] == pytest.approx(1000 * prevalence, rel=1e-5)
     expected = judgment.update(prevalence, math.log(sensitivity / alarms))
-    assert posterior == pytest.approx(expected, rel=1e-4)
+    assert posterior == pytest.approx(float(expected), rel=1e-4)
 
 
 @pytest.mark.parametrize(("doors", "opened"), [(3, 1), (5, 1), (6, 3)])
@@ -180,8 +180,8 @@ def test_the_likelihood_matches_the_simulators_frequencies(model, values):
     values = values | ({"prior_sd": 0.4} if model == "prior-integration" else {})
     made = noisecog.simulate_arrays(model, 20_000, design=few, **values)[name].reshape(-1, 4)
     if name == "choice":
-        chances = np.exp(kernels.terms(model, few.assign(choice=1), **values))
-        np.testing.assert_allclose(made.mean(0), chances, atol=0.015)
+        chances = np.exp(kernels.terms(model, few.assign(choice=[0, 1, 0, 1]), **values))
+        np.testing.assert_allclose((made == [0, 1, 0, 1]).mean(0), chances, atol=0.015)
         return
     ends = np.quantile(made, [0.02, 0.98], axis=0)
     grid = np.linspace(*(ends.clip(0.01, 0.99) if model == "weighted-updating" else ends), 400)

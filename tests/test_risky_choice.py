@@ -77,14 +77,9 @@ def test_roots_that_lie_close_together_are_both_found():
     assert found(pair) == pytest.approx(1 - np.diff(ndtr(np.log(roots / 0.7) / 0.05))[0], abs=5e-3)
 
 
-@pytest.mark.parametrize(
-    ("noise", "lowest"),
-    [
-        pytest.param(noise, lowest, marks=[pytest.mark.slow] * (noise != "fechner" or lowest == 0))
-        for noise in NOISES
-        for lowest in (0, -10)
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("lowest", [0, -10])
 def test_the_likelihood_matches_numpy_and_the_simulators_frequencies(noise, lowest):
     table, values = lotteries(40, lowest), values_for(noise, lowest)
     made = noisecog.simulate_arrays("risky-choice", 10_000, design=table, **values)["choice"][:, 0]
@@ -120,7 +115,7 @@ def test_the_computational_share_is_the_variance_that_the_curvature_explains():
     table, values = lotteries(40, 0).assign(choice=[0, 1] * 20), values_for("both", 0)
     setup, trials = kernels.resolve("risky-choice", table, **values)
     found = jax.jit(setup.problem.model.derive)(
-        setup.problem.fixed, setup.trials(trials), setup.problem.settings
+        setup.problem.fixed, setup.standardize(trials), setup.problem.settings
     )
     outcomes = table.filter(regex="^outcome").to_numpy() / 20
     chances = table.filter(regex="^probability").to_numpy() * np.repeat([-1, 1], 3)
@@ -190,7 +185,9 @@ def test_consistent_and_random_choosers_are_fitted(noise):
     table = noisecog.simulate("risky-choice", 3, **truth)
     found = noisecog.fit("risky-choice", table, noise=noise).participants
     assert found["status"].tolist() == ["ok"] * 3
-    assert found["curvature"][0] == pytest.approx(0.6, abs=0.05)
+    # Perfect consistency places the curvature only between the two nearest points of indifference.
+    ends = found.loc[0, ["curvature_low", "curvature_high"]].to_numpy(float)
+    np.testing.assert_allclose(ends, np.log([0.6, 0.5]) / np.log(1 / 3), atol=0.04)
     assert found["inconsistency"][0] < 0.05 < 0.45 < found["inconsistency"][1]
     checked = ["n_dominance", "violation_rate"]
     np.testing.assert_allclose(found[checked], dominance(table)[checked])

@@ -32,11 +32,13 @@ _TIMING = DataFile(
 
 def _exact(finding: str, reference: str, *measured: Any) -> Finding:
     """It holds if each value rounds to the reference's, which are written with commas between."""
-    values, shown = np.hstack(measured), []
-    for text, value in zip(reference.split(", "), values, strict=True):
-        digits = len(text.partition("e")[0].partition(".")[2])
-        shown.append(f"{value:.{digits}{'e' if 'e' in text else 'f'}}")
-    return Finding(finding, reference, ", ".join(shown), ", ".join(shown) == reference)
+    shown, holds = [], True
+    for text, value in zip(reference.split(", "), np.hstack(measured).tolist(), strict=True):
+        form = f".{len(text.partition('e')[0].partition('.')[2])}{'e' if 'e' in text else 'f'}"
+        shown.append(format(value, form))
+        # float32 may land just across the edge of a rounding.
+        holds &= any(format(value * (1 + x), form) == text for x in (-3e-6, 0, 3e-6))
+    return Finding(finding, reference, ", ".join(shown), holds)
 
 
 def _puzzles(seed: int, _: object) -> tuple[list[Finding], Figure]:
@@ -58,6 +60,7 @@ def _puzzles(seed: int, _: object) -> tuple[list[Finding], Figure]:
         reports = judgment.update(prevalence, math.log(99), alpha)
         screening.plot(prevalence, reports, color=colour, label=f"α = {alpha}")
     screening.set(title="P(ill | positive)", xlabel="Prevalence", xscale="log")
+    screening.xaxis.set_major_formatter("{x:g}")
     screening.legend()
     doors.plot(preference, judgment.monty_hall(preference=preference), color=BLUE)
     doors.set(title="Switching wins", xlabel="The host's preference for that door")
@@ -160,8 +163,8 @@ def _predictions(seed: int, _: object) -> tuple[list[Finding], Figure]:
 
 def _reaching(seed: int, _: object) -> tuple[list[Finding], Figure]:
     agent = {"sensory_sd": _SENSORY_SDS, "prior_mean": 1, "prior_sd": 0.5, "motor_sd": 0}
-    task = {"trials": 4 * _TRIALS, "cue_levels": 3, "no_feedback_share": 0.25}
-    table = simulate("prior-integration", 1, seed, **agent, **task).table()
+    task = {"trials": _TRIALS, "cue_levels": 3, "no_feedback_share": 0.25}
+    table = simulate("prior-integration", 4, seed, **agent, **task).table()
     table["error"] = table["stimulus"] - table["response"]
     kinds = table.groupby(table["reliability"].where(table["feedback"] == 1, 4))
     names = [*(f"s_l = {sd}" for sd in _SENSORY_SDS), "no feedback"]

@@ -42,7 +42,7 @@ def noise(name: str, doc: str, median: float, unit: Unit = Unit.NONE) -> Paramet
 
 def trial_count(default: int) -> Setting:
     """The length of a task."""
-    return Setting("trials", "How many", Count(1, 1_000_000), default)
+    return Setting("trials", "How many", Count(1, 100_000), default)
 
 
 def complete(*names: str) -> Callable[[Trials, Settings], Array]:

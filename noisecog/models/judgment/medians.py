@@ -6,6 +6,7 @@ posterior's weight is therefore the prior's density. All functions broadcast ove
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -41,7 +42,11 @@ def gaussian(elapsed: ArrayLike, mean: ArrayLike, sd: ArrayLike, cells: int = 25
     >>> round(float(gaussian(61, 75, 16)), 1)
     76.9
     """
-    elapsed, sd = within("elapsed", elapsed, 0), within("sd", sd, 0)
+    return _gaussian(within("elapsed", elapsed, 0), mean, within("sd", sd, 0), cells)
+
+
+@partial(jax.jit, static_argnames="cells")
+def _gaussian(elapsed: Array, mean: ArrayLike, sd: Array, cells: int) -> Array:
     start = jnp.maximum(elapsed, mean - _REACH * sd)
     score, size = jnp.maximum((elapsed - mean) / sd, -_REACH), start / sd
     above = jnp.maximum(score, 0.0)
@@ -78,7 +83,8 @@ def on_grid(
     """For any smooth prior, given by its log density in JAX, up to `reach` times `elapsed`."""
     elapsed = within("elapsed", elapsed, 0)
     span = jnp.full(elapsed.shape, math.log(reach))
-    return elapsed * jnp.exp(_median(lambda x: log_prior(elapsed * jnp.exp(x)), span, cells))
+    median = jax.jit(partial(_median, lambda x: log_prior(elapsed * jnp.exp(x)), cells=cells))
+    return elapsed * jnp.exp(median(span))
 
 
 def _median(log_weight: Callable[[Array], Array], span: Array, cells: int) -> Array:

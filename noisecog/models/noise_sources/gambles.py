@@ -8,6 +8,7 @@ over the pair's distinct amounts, where gains_j is how much more probable B make
 amount than A does, and losses_j the same for a loss.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -42,6 +43,7 @@ class Contrast(NamedTuple):
         return self.log_amounts - self.log_amounts[0]
 
 
+@partial(jax.jit, static_argnames="amounts")
 def contrast(a: Gamble, b: Gamble, largest: Any = 1.0, amounts: int | None = None) -> Contrast:
     """Merge equal amounts, and drop those that cancel. At most so many `amounts` may be left."""
     outcomes = jnp.concatenate([a.outcomes, b.outcomes], -1).astype(float)
@@ -72,6 +74,7 @@ def prefers_b(pair: Contrast, curvature: Any, loss_aversion: Any = 1.0) -> Array
     return jnp.where(is_tie, 0.5, parts.sum(0) > 0)
 
 
+@jax.jit
 def dominance(pair: Contrast) -> Array:
     """1 where B dominates A, −1 where A dominates B, and otherwise 0.
 

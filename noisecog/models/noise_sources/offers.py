@@ -50,9 +50,18 @@ class Form(NamedTuple):
         return Offer(a, b, a_is_known & b_is_known)
 
     def probability_scale(self, rows: Rows, settings: Settings) -> int:
-        """100 if any probability is above 1."""
-        given = (rows[column.name] for column in self.inputs if column.allowed is _PROBABILITY)
-        return 100 if any((x > _SLACK).any() for x in given) else 1
+        """100 if any probability is above 1. A mix of the two scales is refused."""
+        given = np.concatenate([x.probabilities.ravel() for x in self.gambles(rows, 1)])
+        if not (given > _SLACK).any():
+            return 1
+        for gamble in self.gambles(rows, 1):
+            totals = np.nansum(gamble.probabilities, -1)
+            if ((totals < _SLACK) & (gamble.probabilities % 1 > 0).any(-1)).any():
+                raise InputError(
+                    "Some probabilities are percentages and others seem not to be. Correct them "
+                    "or, if all are, --set probability_scale=100."
+                )
+        return 100
 
     def check(self, rows: Rows, settings: Settings) -> None:
         """Refuse probabilities that cannot be."""
@@ -62,17 +71,11 @@ class Form(NamedTuple):
                 raise InputError(
                     f"A gamble's probabilities add up to {total * scale:g}, not {scale}."
                 )
-            if scale > 1 and np.isclose(totals * scale, 1).any() and _has_fractions(gamble, scale):
-                raise InputError("Some probabilities are percentages and others are not.")
         if "loss" in rows and (rows["loss"] > 0).any() and (rows["loss"] < 0).any():
             raise InputError(
                 "Some losses are positive and some negative. For gambles between two gains, use "
                 "the model risky-choice."
             )
-
-
-def _has_fractions(gamble: Gamble, scale: int) -> bool:
-    return bool((np.abs(gamble.probabilities * scale - 0.5) < 0.49).any())
 
 
 def _complete(gamble: Gamble) -> tuple[Gamble, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noisecog.report.drawing import BLUE, GREY, ORANGE, PALE, panels
+from noisecog.report.drawing import BLUE, GREY, ORANGE, PALE, margin_for, panels
 from noisecog.studies.study import DataFile, Finding, Mean, Part, fit, simulate
 from noisecog.workflows.dominance import dominance
 
@@ -63,7 +63,7 @@ def _inconsistency(seed: int, _: object) -> tuple[list[Finding], Figure]:
             like_people == list(rates)[-1:],
         )
     )
-    figure, axes = panels(2, 2, 2.8, left=0.2)
+    figure, axes = panels(2, 2, 2.8, left=margin_for(rates))
     kinds = {"Ordinary pairs": _CLOSE, "Dominance pairs": _DOMINATED}
     for index, (panel, (title, people)) in enumerate(zip(axes, kinds.items(), strict=True)):
         panel.axvspan(*people, color=PALE, label="People")
