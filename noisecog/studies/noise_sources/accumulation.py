@@ -26,7 +26,11 @@ _ACCURACY = {
     "computational_sd": (0.643, 0.693, 0.759, 0.838),
     "response_sd": (0.596, 0.667, 0.768, 0.881),
 }
-_RECOVERED = {"sensory_sd": (0.414, 0.017), "computational_sd": (0.504, 0.025), "response_sd": (1.31, 0.07)}
+_RECOVERED = {
+    "sensory_sd": (0.414, 0.017),
+    "computational_sd": (0.504, 0.025),
+    "response_sd": (1.31, 0.07),
+}
 _DESIGNS: dict[str, tuple[dict[str, Any], int, tuple[float, ...]]] = {
     "one K and one κ": ({}, 100, (0.57, 0.69, 1.0)),
     "K of 2 and 3": ({"categories": (2, 3)}, 40, (0.85, 0.88, 1.0)),
@@ -118,7 +122,10 @@ def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
                 f"The true source wins among three one-source models, with {design}",
                 f"Reference for sensory, computational and response: {_listed(reference, '.0%')}",
                 f"{_listed(wins, '.0%')}, of {agents} agents each",
-                (np.abs(wins - reference) <= _ERRORS * np.sqrt(2 * pooled * (1 - pooled) / agents)).all(),
+                (
+                    np.abs(wins - reference)
+                    <= _ERRORS * np.sqrt(2 * pooled * (1 - pooled) / agents)
+                ).all(),
             )
         )
         names = [source.removesuffix("_sd") for source in _SOURCES]
@@ -143,7 +150,11 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     pooled = table[list(_DATA.columns)].assign(participant=1)
     fits = {
         name: maximize(f"{_MODEL}-llr", pooled, lapse=0.0, **fixed).iloc[0]
-        for name, fixed in {"cue": {"response_sd": 0.0}, "response": {"cue_sd": 0.0}, "both": {}}.items()
+        for name, fixed in {
+            "cue": {"response_sd": 0.0},
+            "response": {"cue_sd": 0.0},
+            "both": {},
+        }.items()
     }
     cue, response, both = fits.values()
     findings = [
@@ -164,7 +175,8 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
             "With both free, response noise vanishes",
             "Reference: its SD goes to 0",
             f"SD {both['response_sd']:.4f}, log likelihood {both['log_likelihood']:.2f}",
-            both["response_sd"] < 0.01 and abs(both["log_likelihood"] - cue["log_likelihood"]) < 0.01,
+            both["response_sd"] < 0.01
+            and abs(both["log_likelihood"] - cue["log_likelihood"]) < 0.01,
         ),
     ]
     return findings, _noise_by_length(pooled, cue["cue_sd"], response["response_sd"])
