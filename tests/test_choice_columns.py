@@ -129,9 +129,15 @@ def test_bad_vectors_are_refused(table, message):
 
 def test_blocks_can_keep_the_order_in_which_they_came():
     frame = pd.DataFrame({"participant": 1, "block": ["train", "test"], "x": [1, 2]})
-    table = read_table(frame, ["participant", "block", "x"], [])
-    for as_presented, order in ((False, [2, 1]), (True, [1, 2])):
-        assert lay_out(table, ["x"], as_presented=as_presented).rows["x"].tolist() == order
+    for order, values in (("within blocks", [2, 1]), ("across blocks", [1, 2])):
+        table = read_table(frame, ["participant", "block", "x"], [], order=order)
+        assert lay_out(table, ["x"]).rows["x"].tolist() == values
+
+
+def test_learning_carries_on_through_sessions_that_number_their_blocks_afresh():
+    frame = pd.DataFrame({"session": [1, 1, 2, 2], "block": [1, 2, 1, 2], "x": range(4)})
+    table = read_table(frame.assign(trial=1), ["block", "trial", "x"], [], order="across blocks")
+    assert lay_out(table, ["x"]).rows["x"].tolist() == [0, 1, 2, 3]
 
 
 @pytest.fixture(scope="module")

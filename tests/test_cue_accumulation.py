@@ -177,7 +177,7 @@ def test_perfect_random_and_absent_responders(model):
     ("task", "verdicts"),
     [
         ({}, ["no", "yes", "yes"]),
-        ({"concentration": (0.25, 1)}, ["yes", "yes", "yes"]),
+        ({"concentration": (0.25, 1)}, ["yes", "partly", "partly"]),
         ({"cues": 16}, ["no", "no", "no"]),
     ],
 )
@@ -187,7 +187,7 @@ def test_the_report_says_which_designs_tell_the_sources_apart(task, verdicts, tm
     assert result.separation["told_apart"].tolist() == verdicts
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ("cannot tell sensory noise from computational" in page) == (verdicts[0] == "no")
-    assert ("Mix short and long sequences" in page) == (verdicts[2] == "no")
+    assert ("Mix short and long sequences" in page) == (verdicts[2] != "yes")
     assert "Choices are as frequent as the model predicts" in page
     pd.testing.assert_frame_equal(noisecog.load(tmp_path).shares, result.shares)
 

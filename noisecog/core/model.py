@@ -20,6 +20,7 @@ Derive = Callable[[Params, Trials, Settings], dict[str, Array]]
 """`derive(params, trials, settings)`, where `trials` holds the signals too."""
 
 Estimator = Literal["posterior", "mode", "maximum likelihood"]
+Order = Literal["nowhere", "within blocks", "across blocks"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +143,13 @@ class Model:
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"Model {self.name!r} declares {', '.join(repeated)} twice.")
         object.__setattr__(self, "unit_of", {item.name: item.unit for item in declared})
+
+    @property
+    def order(self) -> Order:
+        """Where the order of trials matters."""
+        if self.carries_over:
+            return "across blocks"
+        return "nowhere" if self.ignores_order else "within blocks"
 
     def count_scored(self, trials: Trials, settings: Settings) -> Array:
         """How many units of one agent's data the likelihood counts."""

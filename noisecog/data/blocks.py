@@ -9,6 +9,7 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.data.roles import BLOCK_START, Roles, free_name
+from noisecog.data.source import plain
 
 _SHORTEST_BLOCK = 5  # Labels that change sooner are interleaved, or the rows are shuffled.
 
@@ -68,6 +69,17 @@ def settle(
         f"Block labels come round again, first at {at(row)}. Each return starts a new block, "
         f"named as in “{frame['block'][row]}”. To fit sessions apart, see --by."
     ]
+
+
+def join_sessions(frame: pd.DataFrame, people: list[str]) -> list[str]:
+    """If blocks are numbered within a column of sessions, make that part of `block`, in place."""
+    keys = [*people, "block", "trial"]
+    sessions = [x for x in frame if plain(x).startswith(("session", "visit", "day"))]
+    for name in sessions if sessions and frame.duplicated(keys).any() else ():
+        if frame[name].notna().all() and not frame.duplicated([*keys, name]).any():
+            frame["block"] = frame[name].astype("str") + "/" + frame["block"].astype("str")
+            return [f"Each {name} has blocks of its own, named as in “{frame['block'][0]}”."]
+    return []
 
 
 def in_order_presented(person: np.ndarray, block: np.ndarray, trial: np.ndarray) -> np.ndarray:

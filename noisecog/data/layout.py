@@ -73,18 +73,17 @@ def lay_out(
     one_shape: bool = False,
     by: str | None = None,
     in_sequence: bool = True,
-    as_presented: bool = False,
 ) -> Layout:
     """Sort trials into blocks and participants, and pad the columns `names`.
 
     Each value of the column `by` starts a participant afresh. If trials are `in_sequence`, so
-    that each depends on those before, the values may not alternate within a block. With
-    `as_presented`, blocks that have words for labels keep the order in which they came.
+    that each depends on those before, the values may not alternate within a block. If the
+    order matters across blocks, those that have words for labels stay in the order they came in.
     """
-    frame = table.frame
+    frame, is_ordered = table.frame, table.order != "nowhere"
     person, participants = _number(frame["participant"])
     block, trial = _number(frame["block"])[0], frame["trial"].to_numpy()
-    if as_presented and frame["block"].dtype.kind not in "iuf":
+    if table.order == "across blocks" and frame["block"].dtype.kind not in "iuf":
         block = in_order_presented(person, block, trial)
     conditions = pd.Index([])
     if by:
@@ -108,7 +107,7 @@ def lay_out(
         raise _duplicate(table, order[second - 1], order[second])
 
     advance = np.zeros(len(order), np.int64)
-    has_holes = table.is_ordered and (in_sequence or not by)
+    has_holes = is_ordered and (in_sequence or not by)
     advance[~new_block] = _trials_apart(steps) if has_holes else 1
     position, starts = _count_since(advance, new_block), np.flatnonzero(new_block)
     ranks = _count_since(np.ones(len(starts), int), new_person[starts])
@@ -145,9 +144,9 @@ def lay_out(
             f"The trial numbers skip {skipped:,} trials. They count as trials with no response "
             "and nothing shown; to do better, add their rows and leave only the response empty."
         )
-    if "trial" in table.absent and table.is_ordered:
+    if "trial" in table.absent and is_ordered:
         notes.append("There is no trial column, so the rows are taken in their order.")
-    if "block" in table.absent and table.is_ordered:
+    if "block" in table.absent and is_ordered:
         notes.append("There is no block column, so each participant's trials form one block.")
     rows = flatten(cohort.trials for cohort in cohorts)
     return Layout(participants, tuple(cohorts), rows, tuple(notes), owners, by, conditions)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError, unknown
+from noisecog.core.model import Order
 from noisecog.data import blocks, options, vectors
 from noisecog.data.codes import refuse_code
 from noisecog.data.files import Data
@@ -35,7 +36,7 @@ class Table:
         inputs: Each file's name and checksum, for the record of a run.
         codings: For each choice, the code of each option in turn.
         vectors: For each vector, its columns in order.
-        is_ordered: Whether a trial's place matters, so that a hole in the numbers is a trial too.
+        order: Where the trials' order matters. If anywhere, a hole in their numbers is a trial.
     """
 
     frame: pd.DataFrame
@@ -48,7 +49,7 @@ class Table:
     notes: tuple[str, ...]
     codings: Mapping[str, options.Coding] = field(default_factory=dict)
     vectors: Mapping[str, list[str]] = field(default_factory=dict)
-    is_ordered: bool = True
+    order: Order = "within blocks"
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as models take it: a word or an option as its place, a vector as a matrix."""
@@ -69,15 +70,14 @@ def read_table(
     reading: Reading = Reading(),  # noqa: B008
     carried: Collection[str] = (),
     by: str | None = None,
-    is_ordered: bool = True,
+    order: Order = "within blocks",
 ) -> Table:
     """Read and check `data`.
 
     The roles `carried` are optional and may hold anything. `by` is a column of sessions, in each
-    of which a participant's blocks begin anew. Unless the trials' order matters, as
-    `is_ordered` says, nothing is asked about blocks, and trials may be numbered in any way.
+    of which a participant's blocks begin anew. `order` is where the trials' order matters.
     """
-    if not is_ordered:
+    if order == "nowhere":
         optional = [Column(x, "", lookalikes="(?!)") if x in _PLACES else x for x in optional]
     roles = _roles(required, optional, reading, carried)
     gathered = gather(data, roles)
@@ -110,9 +110,11 @@ def read_table(
     if len(names) > 1:
         frame[free_name("source", frame.columns)] = pd.array(names, "str").take(files)
 
-    notes, people = gathered.notes, ["participant", *[by] * (by not in (None, "block"))]
+    notes, people = gathered.notes, ["participant", *([by] if by and by != "block" else [])]
     if "block" in roles.declared:
         within: list[str] = [name for name in ("session", "run") if name in implied and name != by]
+        if order == "across blocks" and not within and not absent & {*_PLACES}:
+            notes += blocks.join_sessions(frame, people)
         notes += blocks.settle(frame, people, files, within, absent, roles, at)
     if "trial" in absent:
         by_block = pd.Series(files).groupby([frame[name] for name in (*people, "block")])
@@ -122,7 +124,7 @@ def read_table(
                 f"{at(row)}: an earlier file or sheet has this participant and block too. With no "
                 "trial column, that could be a copy, a new block, or the rest of the block."
             )
-    if not is_ordered:
+    if order == "nowhere":
         notes += _number_afresh(
             frame, [*people, "block"], frame.columns[: -1 if len(names) > 1 else None]
         )
@@ -156,7 +158,7 @@ def read_table(
         tuple(notes),
         codings,
         spread,
-        is_ordered,
+        order,
     )
 
 

@@ -124,6 +124,7 @@ class _Fit:
             draws = derivation.of_posterior(setup, batch)
             extra = derivation.columns(setup, draws)
             if model.shares:
+                signals = derivation.mean_signals(setup, batch)
                 # A hierarchy narrows everyone, whatever the design can tell.
                 own = draws if alone is None else derivation.of_posterior(setup, alone)
                 prior = derivation.of_prior(setup, batch)

@@ -193,7 +193,8 @@ class Setup:
 
 @compiled
 def _digest(problem: Problem, trials: Trials) -> Trials:
-    return jax.vmap(problem.model.digest, (0, None))(trials, problem.settings)  # type: ignore[arg-type]
+    assert problem.model.digest is not None
+    return jax.vmap(problem.model.digest, (0, None))(trials, problem.settings)
 
 
 def choose(

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model
+from noisecog.core.model import Model, Order
 from noisecog.data.files import Data
 from noisecog.data.layout import Layout, lay_out
 from noisecog.data.reading import Reading
@@ -70,8 +71,8 @@ def read(
     required += [Column(by, "", labels=())] if by else []
     optional = ["trial", *["block"] * (by != "block")]
     carried = ["rt", *CONDITIONS] * learns
-    is_ordered = not all(model.ignores_order for model in models)
-    table = read_table(data, required, optional, reading, carried, by, is_ordered)
+    order = max((model.order for model in models), key=get_args(Order).index)
+    table = read_table(data, required, optional, reading, carried, by, order)
     responses = [column.name for column in models[0].responses]
     if not {*responses} & {*table.headers}:
         raise InputError(
@@ -80,8 +81,7 @@ def read(
     if by and not 1 < len(table.labels[by]) <= MOST_CONDITIONS:
         count = len(table.labels[by])
         raise InputError(f"--by {by}: it has {count:,} values, but needs 2 to {MOST_CONDITIONS}.")
-    carries_over = any(model.carries_over for model in models)
-    layout = lay_out(table, declared, by=by, in_sequence=learns, as_presented=carries_over)
+    layout = lay_out(table, declared, by=by, in_sequence=learns)
     if reading.timing == "after":
         table = timing.move_to_next_row(table, layout)
         layout = lay_out(table, declared, by=by)

@@ -1,5 +1,8 @@
 """A model's derived quantities on draws of its parameters, which gives them intervals."""
 
+from collections.abc import Callable
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,7 +18,7 @@ from noisecog.workflows.description import derive
 from noisecog.workflows.estimation import Batch
 from noisecog.workflows.simulation import as_columns
 
-DRAWS = 512
+DRAWS, _SIGNAL_DRAWS = 512, 32
 Draws = dict[str, np.ndarray]
 """Derived quantities in standard units, shaped (participants, draws, ...)."""
 
@@ -28,10 +31,14 @@ def uses_draws(setup: Setup) -> bool:
 
 def of_posterior(setup: Setup, batch: Batch) -> Draws:
     """On the draws that the fit kept."""
-    sample = batch.found.estimates.posterior.sample
-    count = 2 * sample.shape[2]
-    points = sample.reshape(len(sample), count, setup.problem.size)[:, :: max(count // DRAWS, 1)]
-    return _run(setup.problem, points, batch.trials)
+    return _run(setup.problem, _thinned(batch, DRAWS), batch.trials)
+
+
+def mean_signals(setup: Setup, batch: Batch) -> Trials:
+    """Sources that trade off make a curved ridge, and the mean of the parameters lies beside it."""
+    size = chunk_size(_SIGNAL_DRAWS * setup.problem.footprint(batch.trials), on_a_cpu=4)
+    items = _thinned(batch, _SIGNAL_DRAWS), batch.trials
+    return map_chunks(_signals, setup.problem, items, size=size, label="Computing signals")
 
 
 def of_prior(setup: Setup, batch: Batch) -> Draws:
@@ -61,6 +68,13 @@ def columns(setup: Setup, draws: Draws) -> dict[str, np.ndarray]:
     return found
 
 
+def _thinned(batch: Batch, count: int) -> np.ndarray:
+    sample = batch.found.estimates.posterior.sample
+    people, halves, kept, size = sample.shape
+    step = max(halves * kept // count, 1)
+    return sample.reshape(people, halves * kept, size)[:, step // 2 :: step]
+
+
 def _run(problem: Problem, points: np.ndarray, trials: Trials) -> Draws:
     size = chunk_size(DRAWS * problem.footprint(trials), on_a_cpu=4)
     return map_chunks(_derive, problem, (points, trials), size=size, label="Deriving")
@@ -68,13 +82,26 @@ def _run(problem: Problem, points: np.ndarray, trials: Trials) -> Draws:
 
 @compiled
 def _derive(problem: Problem, items: tuple[Array, Trials]) -> Params:
+    return _on_draws(problem, partial(derive, problem), items)
+
+
+@compiled
+def _signals(problem: Problem, items: tuple[Array, Trials]) -> Trials:
+    each = _on_draws(problem, partial(problem.call, problem.model.compute_signals), items)
+    # As offsets from one draw, so that a signal of the data alone stays exact.
+    return {name: x[:, 0] + (x * 1.0 - x[:, :1]).mean(1) for name, x in each.items()}
+
+
+def _on_draws(
+    problem: Problem, function: Callable[[Params, Trials], Params], items: tuple[Array, Trials]
+) -> Params:
     footprint = problem.footprint(items[1])
 
     def one(item: tuple[Array, Trials]) -> Params:
         points, trials = item
-        return vectorize(lambda x: derive(problem, problem.constrain(x), trials), points, footprint)
+        return vectorize(lambda x: function(problem.constrain(x), trials), points, footprint)
 
-    return vectorize(one, items, DRAWS * footprint)
+    return vectorize(one, items, items[0].shape[1] * footprint)
 
 
 @compiled

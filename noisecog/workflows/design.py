@@ -75,9 +75,7 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
     )
     responses = model.responses if informs_defaults else ()
     optional: list[Any] = ["participant", "block", "trial", *responses]
-    table = read_table(
-        data, model.inputs or ["trial"], optional, reading, is_ordered=not model.ignores_order
-    )
+    table = read_table(data, model.inputs or ["trial"], optional, reading, order=model.order)
     if not any(c.name in table.headers for c in model.inputs) and "trial" in table.absent:
         raise InputError(
             f"{table.name}: has none of {', '.join(c.name for c in model.inputs)} or trial."
@@ -85,7 +83,7 @@ def read(model: Model, data: Data | None, reading: Reading) -> Design | None:
     names = [
         c.name for c in (*model.inputs, *responses) if c.name in {*table.frame, *table.vectors}
     ]
-    layout = lay_out(table, names, one_shape=True, as_presented=model.carries_over)
+    layout = lay_out(table, names, one_shape=True)
     (cohort,) = layout.cohorts
     labels = table.frame[["block", "trial"]]
     return Design(

@@ -78,7 +78,7 @@ def _accuracy(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
 
 def _three_categories(seed: int) -> Finding:
     means, reference = np.array([1.0, 0.3, -0.5]), (0.6358, 0.2780, 0.0862)
-    sums = dict.fromkeys(("count", "power", "double_cos", "double_sin"), 0.0)
+    sums: Any = dict.fromkeys(("count", "power", "double_cos", "double_sin"), 0.0)
     sums |= {"cos": means[0] - means.mean(), "sin": (means[1] - means[2]) / np.sqrt(3)}
     params = _QUIET | {"response_sd": 1.0}
     found = np.exp(log_probability(params, sums, np.arange(3), {"categories": (3,)}))
