@@ -263,5 +263,5 @@ MODEL = Model(
     scored=lambda trials, settings: declarations.is_answered(trials),
     check=_check,
     carries_over=True,
-    state_size=lambda settings: 16 * settings["distinct_stimuli"],
+    state_size=lambda settings: settings["distinct_stimuli"],
 )

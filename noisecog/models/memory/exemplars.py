@@ -1,11 +1,9 @@
 """How strongly a stimulus activates the stored exemplars of each category.
 
 An exemplar x that was stored `lag` trials before the latest adds decay^lag · exp(−c |z − x|) to its
-category's sum for the stimulus z. Repeats of a stimulus merge into one strength, so a pass costs
-trials × distinct stimuli in time, and only their sum in memory.
+category's sum for the stimulus z. The sums are kept up to date for each distinct stimulus, so a
+pass costs trials × distinct stimuli in time, and only their sum in memory.
 """
-
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +13,6 @@ from jax.typing import ArrayLike
 
 from noisecog.models.memory.walk import choice_probabilities, log_odds
 
-dot = partial(jnp.dot, precision="highest")
-"""Accelerators would otherwise round the factors."""
-_STRETCH = 16  # Trials that are compared with each other directly, before they merge.
 
 
 def distinct(stimuli: Array, most: int) -> tuple[Array, Array]:
@@ -66,34 +61,18 @@ def running_sums(
         euclidean: Otherwise, the distances along the features add up.
         present: False for padding, during which nothing decays.
     """
-    count, log_decay = len(stimuli), jnp.log(decay)
-    each_alone = jnp.where(jnp.isnan(stimuli).any(-1), -1, jnp.arange(count))
+    each_alone = jnp.where(jnp.isnan(stimuli).any(-1), -1, jnp.arange(len(stimuli)))
     items, places = merged or (jnp.nan_to_num(stimuli), each_alone)
-    labels = ((feedback == np.arange(2)[:, None]) & (places >= 0)).T.astype(float)
-    ticks = jnp.ones(count) if present is None else present.astype(float)
-    is_earlier = np.triu(np.ones((_STRETCH, _STRETCH), bool), 1)
+    labels = (feedback[:, None] == np.arange(2)) & (places[:, None] >= 0)
+    ticks = jnp.ones(len(stimuli), bool) if present is None else present
 
-    def fold(x: Array) -> Array:
-        padded = jnp.pad(x, [(0, -count % _STRETCH)] + [(0, 0)] * (x.ndim - 1))
-        return padded.reshape(-1, _STRETCH, *x.shape[1:])
+    def step(sums: Array, trial: tuple[Array, ...]) -> tuple[Array, Array]:
+        stimulus, place, label, tick = trial
+        similarity = jnp.exp(-distances(stimulus[None], items, sensitivity, euclidean))
+        return jnp.where(tick, decay, 1.0) * sums + label[:, None] * similarity, sums[:, place]
 
-    def stretch(strengths: Array, trials: tuple[Array, ...]) -> tuple[Array, Array]:
-        probes, place, label, tick = trials
-        after = tick.cumsum()
-        before = after - tick
-        lags = jnp.maximum(before - after[:, None], 0.0)
-        old = jnp.exp(-distances(items, probes, sensitivity, euclidean))
-        new = jnp.exp(log_decay * lags - distances(probes, probes, sensitivity, euclidean))
-        sums = jnp.exp(log_decay * before) * dot(strengths, old) + dot(label.T, is_earlier * new)
-        stored = label[:, :, None] * jax.nn.one_hot(place, len(items))[:, None]
-        added = jnp.tensordot(
-            jnp.exp(log_decay * (after[-1] - after)), stored, 1, precision="highest"
-        )
-        return jnp.exp(log_decay * after[-1]) * strengths + added, sums
-
-    stretches = tuple(map(fold, (jnp.nan_to_num(stimuli), places, labels, ticks)))
-    _, sums = jax.lax.scan(stretch, jnp.zeros((2, len(items))), stretches)
-    return jnp.moveaxis(sums, 1, 0).reshape(2, -1)[:, :count]
+    trials = jnp.nan_to_num(stimuli), jnp.maximum(places, 0), labels.astype(float), ticks
+    return jax.lax.scan(step, jnp.zeros((2, len(items))), trials)[1].T
 
 
 def running_p_a(

@@ -6,6 +6,7 @@ bound, so β gives both back, and Σ α is a tent function of β. Sequential min
 second-order pair selection (Fan, Chen & Lin 2005) then runs on the distinct stimuli alone.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -17,8 +18,9 @@ from jax.typing import ArrayLike
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.engine.hardware import float_type
-from noisecog.models.memory.exemplars import dot
 
+dot = partial(jnp.dot, precision="highest")
+"""Accelerators would otherwise round the factors."""
 _TOLERANCE = 2e-5  # On the decision value, where the margin is 1.
 _STEPS_PER_STIMULUS = 500
 _FLAT = 1e-7  # The curvature that stands in for none, between stimuli that the kernel confuses.

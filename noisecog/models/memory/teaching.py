@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from noisecog.models.memory.exemplars import dot
+from noisecog.models.memory.svm import dot
 
 BATCH = 256
 """With more probes than this, each step of the gradient takes a sample of them."""
