@@ -20,7 +20,9 @@ def evidence(
     """S_A and S_B, from the kernel among the items and from them to the probes."""
     machine = SVC(C=cost, kernel="precomputed", tol=tolerance).fit(among, is_a)
     signed, bias = machine.dual_coef_[0], machine.intercept_[0]
-    sides = [np.maximum(x * signed, 0) @ to_probes[machine.support_] + max(x * bias, 0) for x in (1, -1)]
+    sides = [
+        np.maximum(x * signed, 0) @ to_probes[machine.support_] + max(x * bias, 0) for x in (1, -1)
+    ]
     return np.stack(sides)
 
 

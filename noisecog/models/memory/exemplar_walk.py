@@ -20,7 +20,7 @@ from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Number
-from noisecog.models.memory import declarations, designs, exemplars, walk
+from noisecog.models.memory import declarations, designs, exemplars, stepping, walk
 
 MOST_PAIRS = 2**24
 """Of a trial and a distinct stimulus, for one person."""
@@ -93,7 +93,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
         rt = signals["expected_rt"] * jnp.exp(scatter)
     else:
         p = jax.nn.sigmoid(walk.log_odds(sums))
-        walks = walk.simulate_walks(time_key, p, *map(jnp.round, _bounds(params)))
+        walks = stepping.simulate_walks(time_key, p, *map(jnp.round, _bounds(params)))
         p_b = declarations.with_lapses(~walks.chose_a, params)
         rt = settings["second"] * _seconds(params, sums, walks.steps, walks.waiting)
         rt = rt if _has_times(settings) else jnp.nan * rt
@@ -152,10 +152,10 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     if settings["process"] == "steps":
         bounds = np.array(_bounds({"threshold": np.nan, "bias": np.nan} | dict(fixed)))
         is_whole = np.abs(bounds - bounds.round()) < 1e-4
-        if not (is_whole & (bounds > 0.5) & (bounds <= walk.MOST_BOUND)).all():
+        if not (is_whole & (bounds > 0.5) & (bounds <= stepping.MOST_BOUND)).all():
             raise InputError(
                 "process=steps needs threshold and bias fixed so that both bounds are whole "
-                f"numbers up to {walk.MOST_BOUND}, as with --set threshold=3."
+                f"numbers up to {stepping.MOST_BOUND}, as with --set threshold=3."
             )
 
 

@@ -14,7 +14,6 @@ from jax.typing import ArrayLike
 from noisecog.models.memory.walk import choice_probabilities, log_odds
 
 
-
 def distinct(stimuli: Array, most: int) -> tuple[Array, Array]:
     """The different rows of (trials, features), padded to `most`, and each trial's place there.
 
