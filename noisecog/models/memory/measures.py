@@ -11,12 +11,6 @@ def optimal_agreement(p_a: Array) -> Array:
     return jnp.where(LENGTHS < BOUNDARY, p_a, 1 - p_a).mean(-1)
 
 
-def expected_inconsistency(p_a: Array) -> Array:
-    """How many neighbours along the last axis get different answers: 1 for a perfect boundary."""
-    shorter, longer = p_a[..., :-1], p_a[..., 1:]
-    return (shorter * (1 - longer) + (1 - shorter) * longer).sum(-1)
-
-
 def game_accuracy(p_first: Array, remaining: Array) -> Array:
     """The share of pairings in which the team with more remaining wins is picked.
 

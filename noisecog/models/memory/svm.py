@@ -160,13 +160,16 @@ def _solve(kernel: Array, corners: Array) -> tuple[Array, Array]:
 
     start = _start(kernel, peak)
     state = jax.lax.fori_loop(0, 2, settle, _State(jnp.array(0), start, start, jnp.array(True)))
-    above, below = _slopes(state.net, state.fitted, corners)
+    # A weight that only rounding keeps from a corner would pin the bias to an end of its range.
+    is_on = jnp.abs(state.net - corners) < 32 * jnp.finfo(peak.dtype).eps * jnp.abs(state.net).max()
+    net = jnp.select(list(is_on), list(corners), state.net)
+    above, below = _slopes(net, state.fitted, corners)
     # With one category or none, only one side bounds the bias, or neither.
     ends = jnp.stack([above.max(), below.min()])
     is_bounded = jnp.isfinite(ends)
     bias = jnp.where(is_bounded, ends, 0.0).sum() / jnp.maximum(is_bounded.sum(), 1)
     failure = jnp.where(state.is_unsettled, jnp.nan, 0.0)
-    return state.net + failure, bias + failure
+    return net + failure, bias + failure
 
 
 def _start(kernel: Array, peak: Array) -> Array:
