@@ -21,6 +21,7 @@ def test_every_verb_takes_both_options():
         assert {"device", "precision"} <= {x.name for x in commands[name].params}, name
 
 
+@pytest.mark.slow
 def test_precision_holds_for_one_call_only():
     single, double = (
         noisecog.simulate_arrays("delta-rule", 2, trials=8, precision=x)["learning_rate"]
@@ -29,6 +30,13 @@ def test_precision_holds_for_one_call_only():
     assert (single == single.astype(np.float32)).all()
     assert (double != double.astype(np.float32)).all()
     assert not jax.enable_x64.value
+
+
+@pytest.mark.slow
+def test_one_process_can_change_its_precision_back_and_forth():
+    for precision in ("float64", "float32", "float64"):
+        found = noisecog.simulate_arrays("mh", 2, trials=8, precision=precision)["response"]
+        assert np.isfinite(found).all()
 
 
 @pytest.mark.slow
@@ -67,7 +75,7 @@ def test_what_cannot_be_had_is_named(command, options, cause):
 
 
 def test_doctor_says_when_a_gpu_is_unused(command, monkeypatch):
-    monkeypatch.setattr(doctor, "_nvidia_cards", lambda: [])
+    monkeypatch.setattr(doctor, "_nvidia_cards", list)
     status, printed, _ = command("doctor", "--device", "cpu")
     assert (status, f"jax {jax.__version__}" in printed, "unused" in printed) == (0, True, False)
     monkeypatch.setattr(doctor, "_nvidia_cards", lambda: ["A card"])

@@ -23,7 +23,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from noisecog.engine.compiler import replicas
-from noisecog.engine.hardware import breadth, budget, floor_power_of_two, on_cpu, snapshot, workers  # noqa: F401
+from noisecog.engine.hardware import (  # noqa: F401
+    breadth,
+    budget,
+    floor_power_of_two,
+    forget_other_precision,
+    on_cpu,
+    snapshot,
+    workers,
+)
 from noisecog.engine.progress import announce
 
 # A chunk's shape is fixed, so a lone item pays for these. They keep that to a fraction of a second.
@@ -80,6 +88,7 @@ def map_chunks(
     if not on_cpu():
         numbers = sum(np.size(leaf) for leaf in jax.tree.leaves(items)) // _count(items)
         size = min(size, _MOST_ITEMS, floor_power_of_two(_MOST_NUMBERS // max(numbers, 1)))
+    forget_other_precision()
     announce(label, planned=_count(items))
     while True:
         halvings = _HALVINGS.get(program, 0)

@@ -19,6 +19,7 @@ _CPU_BUDGET = 2**15
 # A program holds tens of arrays of the budget's size, and two launches are in flight.
 _BYTES_PER_NUMBER = 2**11
 _UNKNOWN_MEMORY = 2**33
+_PRECISIONS_USED: set[bool] = set()
 _HALVINGS: ContextVar[int] = ContextVar("halvings", default=0)
 
 
@@ -38,7 +39,16 @@ def using(device: str | None = None, precision: str | None = None) -> Iterator[N
             if is_double and str(device).lower().startswith("tpu"):
                 raise InputError("A TPU has no float64. Use --device cpu, or float32.")
             stack.enter_context(jax.enable_x64(is_double))
+        forget_other_precision()
         yield
+
+
+def forget_other_precision() -> None:
+    """JAX keeps the type that a NumPy constant first had, and then fails at the other precision."""
+    if _PRECISIONS_USED - {jax.enable_x64.value}:
+        _PRECISIONS_USED.clear()
+        jax.clear_caches()
+    _PRECISIONS_USED.add(jax.enable_x64.value)
 
 
 def snapshot(halvings: int = 0) -> Callable[[], AbstractContextManager[None]]:
