@@ -183,7 +183,7 @@ def _reaching(seed: int, _: object) -> tuple[list[Finding], Figure]:
 def _timing(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     data = table[["participant", "response"]].assign(stimulus=table["interval"])
     fitted = fit("prior-integration", data, seed)
-    people, trials = fitted.participants, fitted.trials.groupby("participant")  # type: ignore[union-attr]
+    people, trials = fitted.participants, fitted.trials.groupby("participant")
     slopes = np.array([linregress(x["stimulus"], x["response"]).slope for _, x in trials])
     findings = [
         _exact("Six people's slopes of response on interval, all below 1", _TIMING_SLOPES, slopes),

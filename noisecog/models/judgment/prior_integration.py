@@ -57,7 +57,7 @@ def _blind_estimate(prior: Prior) -> Array:
 def _moments(params: Params, trials: Trials, settings: Settings) -> Moments:
     prior, stimulus = _prior(params, trials, settings), jnp.nan_to_num(trials["stimulus"])
     seen = estimates.moments(stimulus, _sensory_sd(params, trials), prior)
-    blind = _blind_estimate(prior), 0.0, 0.0
+    blind = Moments(_blind_estimate(prior), *jnp.zeros(2))
     return Moments(*(jnp.where(trials["feedback"] == 0, *x) for x in zip(blind, seen, strict=True)))
 
 

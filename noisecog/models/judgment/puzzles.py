@@ -90,7 +90,7 @@ def coin_sequence(heads: ArrayLike | str, tosses: ArrayLike | None = None) -> Co
     [0.5, 1.875]
     """
     if isinstance(heads, str) and tosses is None and {*heads.upper()} <= {*"HT"}:
-        heads, tosses = heads.upper().count("H"), len(heads)
+        return coin_sequence(heads.upper().count("H"), len(heads))
     if isinstance(heads, str) or tosses is None:
         raise InputError("Give a sequence of H and T, or the numbers of heads and of tosses.")
     count, total = within("heads", heads, 0), within("tosses", tosses, 0)
