@@ -163,5 +163,6 @@ MODEL = Model(
     compute_signals=_signals,
     presets=(shared.LEAST_SQUARES,),
     check=_check,
+    ignores_order=True,
     state_size=lambda settings: 1024 if settings["family"] == "gaussian" else 1,
 )

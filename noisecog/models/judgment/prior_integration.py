@@ -230,9 +230,16 @@ MODEL = Model(
             default=1,
             labels=(),
             numbers_estimates=True,
+            lookalikes=r"reliab.*|uncertainty|coherence|cloud.*",
         ),
         Column("blur", "A known factor on this trial's s_l", default=1, allowed=NON_NEGATIVE),
-        Column("feedback", "1 if there was a cue, and 0 if none", default=1, allowed=_SHARE),
+        Column(
+            "feedback",
+            "1 if there was a cue, and 0 if none",
+            default=1,
+            allowed=_SHARE,
+            lookalikes=r"(has|no).?(feedback|cue)",
+        ),
     ),
     responses=(Column("response", "The estimate, in the stimulus's units", Unit.POSITION),),
     signals=(
@@ -268,6 +275,7 @@ MODEL = Model(
     compute_signals=_signals,
     derive=_derive,
     check=_check,
+    ignores_order=True,
     units=_units,
     state_size=lambda settings: 4096 if _components(settings) > 1 else 1,
 )

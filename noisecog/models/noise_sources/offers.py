@@ -153,6 +153,7 @@ def _gamble_columns(option: str) -> tuple[Column, Column]:
         Column(
             f"probability_{option}",
             "Of each of those outcomes; by default equal",
+            lookalikes=rf"(p|prob|probability|chance)s?.?(\d*.?{option}.?\d*|\d*)",
             default=math.nan,
             allowed=_PROBABILITY,
             is_vector=True,
@@ -170,10 +171,11 @@ GAIN_AND_LOSS = Form(
     (
         Column("gain", "What the gamble wins"),
         Column("loss", "What it loses otherwise, with or without a minus sign"),
-        Column("sure", "What refusing it pays", default=0.0),
+        Column("sure", "What refusing it pays", default=0.0, lookalikes=r"(sure|cert|safe).*"),
         Column(
             "gain_probability",
             "Of the gain; by default a half",
+            lookalikes=r"p|(prob|chance).*|p.?(gain|win).*|(gain|win).?p(rob.*)?",
             default=math.nan,
             allowed=_PROBABILITY,
         ),

@@ -170,6 +170,7 @@ def _model(form: offers.Form, name: str, summary: str) -> Model:
         curves=(Curve("Choices against the difference in value", "value_difference"),),
         task=form.task,
         digest=digest,
+        ignores_order=True,
         simulate=simulate,
         log_likelihood=log_likelihood,
         scored=scored,
