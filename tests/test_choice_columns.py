@@ -97,10 +97,18 @@ def test_a_lone_code_follows_the_other_choices():
     ],
 )
 def test_each_layout_of_a_vector(tmp_path, text, columns):
-    (tmp_path / "a.csv").write_text(text)
+    (tmp_path / "a.csv").write_text(text, "utf-8")
     np.testing.assert_array_equal(
         cues(tmp_path / "a.csv", columns=columns), [[1.5, 2], [3, np.nan]]
     )
+
+
+def test_a_typeset_minus_is_not_taken_for_windows_text(tmp_path):
+    rows = "p1,1,left,−0.51,-1.25,\np1,2,right,0.75,,\np1,3,,0.2,0.35,-0.1\n"
+    (tmp_path / "a.csv").write_text(
+        "participant,trial,response,cue_1,cue_2,cue_3\n" + rows, "utf-8"
+    )
+    assert cues(tmp_path / "a.csv")[0, 0] == -0.51
 
 
 def test_vectors_in_memory_and_of_different_widths():

@@ -29,9 +29,12 @@ def read_utf8(path: Path) -> bytes:
         while piece := stream.read(size):
             pieces.append(piece)
             check_size(path, size=size * (len(pieces) - 1) + len(piece))
-    text = charset_normalizer.from_bytes(
+    readings = charset_normalizer.from_bytes(
         b"".join(pieces), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    )
+    text = readings.best()
+    if text is not None and text.encoding == "cp1252":  # Hardly any such text is also valid UTF-8.
+        text = next((x for x in readings if x.encoding == "utf_8"), text)
     content = (
         b"\0" if text is None else text.raw if text.encoding == "utf_8" else str(text).encode()
     )
