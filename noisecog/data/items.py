@@ -18,9 +18,11 @@ from noisecog.data.source import plain
 from noisecog.data.table import Table, read_table
 
 _LABEL = Column("label", "", labels=())
+_THING = "item|case|patient|participant|subject|image|scan|record|row|block|trial"
+_NUMBER = r"id|idx|index|no\.?|nr\.?|num|number|code|key|#"
 _NAMES_AN_ITEM = re.compile(
-    r"(.*[\W_])?(id|idx|index|uid|key|row)|unnamed.*|column_1|participant|subject|block|trial"
-    r"|(item|case|patient|image|sample|stimulus)[\W_]?(id|no|nr|num|number)?"
+    rf"(.*[\W_])?(id|uid|idx)|{_THING}|(({_THING}|sample|stimulus)[\W_]?)?({_NUMBER})"
+    r"|mrn|accession.*|unnamed.*|column_1|original_.*"
 )
 
 
@@ -49,6 +51,7 @@ def read_items(data: Data, features: Sequence[str] | None, reading: Reading) -> 
     others = {headers.get(x, x): x for x in table.frame if x not in (*table.absent, "label")}
     if features is None:
         chosen = [x for x, name in others.items() if _is_feature(x, table.frame[name])]
+        chosen = [x for x in chosen if not _counts_rows(table.frame[others[x]])] or chosen
     else:
         by_name = {plain(x): x for x in others}
         for name in (x for x in features if plain(x) not in by_name):
@@ -75,15 +78,18 @@ def read_items(data: Data, features: Sequence[str] | None, reading: Reading) -> 
 
 def _is_feature(header: str, column: pd.Series) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", header)
-    if _NAMES_AN_ITEM.fullmatch(plain(spaced)) or header.startswith("original_"):
+    if _NAMES_AN_ITEM.fullmatch(plain(spaced)):
         return False
     column = column[~cells.is_missing(column)]
     if column.dtype.kind not in "iuf":  # A stray word among numbers must be reported, not hidden.
         text = column.astype("str").str.replace(",", ".").str.replace("−", "-")
         is_code = text.str.fullmatch(r"\d+").all() and text.str.match(r"0\d").any()
         return pd.to_numeric(text, errors="coerce").notna().mean() > 0.5 and not is_code
-    counts_rows = len(column) > 2 and (np.diff(column) == 1).all() and column.iloc[0] in (0, 1)
-    return column.nunique() > 1 and not counts_rows
+    return column.nunique() > 1
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and bool((np.diff(column) == 1).all())
 
 
 def _classes(table: Table, reading: Reading, notes: list[str]) -> pd.Series:

@@ -87,7 +87,7 @@ def compute_signals(key: Array, params: Params, trials: Trials, settings: Settin
 def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> Trials:
     sums, (choice_key, time_key) = _sums(params, trials, settings), jax.random.split(key)
     signals = _expect(params, sums, settings)
-    if settings["process"] == "formulas":
+    if settings["simulator"] == "formulas":
         p_b, spread = signals["prediction"], params["rt_spread"]
         scatter = spread * jax.random.normal(time_key, p_b.shape) - spread**2 / 2
         rt = signals["expected_rt"] * jnp.exp(scatter)
@@ -135,28 +135,31 @@ def _second(rows: Rows, settings: Settings) -> float:
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     declarations.check_trials(settings, rows)
-    trials = np.bincount(declarations.owners(rows)).max()
+    owners = declarations.owners(rows)
+    trials = np.bincount(owners).max()
     if trials * (stimuli := settings["distinct_stimuli"]) > MOST_PAIRS:
         raise InputError(
             f"{trials:,} trials × {stimuli:,} different stimuli pass the limit of {MOST_PAIRS:,} "
             "a person. Round the features."
         )
-    times = rows.get("rt", np.zeros(0)) / settings["second"]
-    if _has_times(settings) and (times > 0).any():
-        if not 0.05 < (median := np.median(times[times > 0])) < 60:
-            raise InputError(f"The median rt would be {median:g} s. Give its unit: --set second=…")
-        if ((times > 0) & (times < median / 200)).mean() > 0.01 or (
-            times > 200 * median
-        ).mean() > 0.01:
-            raise InputError("rt seems to be in seconds on some rows and milliseconds on others.")
-    if settings["process"] == "steps":
+    if _has_times(settings) and (is_timed := rows.get("rt", np.zeros(0)) > 0).any():
+        _check_times(rows["rt"][is_timed] / settings["second"], owners[is_timed])
+    if settings["simulator"] == "steps":
         bounds = np.array(_bounds({"threshold": np.nan, "bias": np.nan} | dict(fixed)))
         is_whole = np.abs(bounds - bounds.round()) < 1e-4
         if not (is_whole & (bounds > 0.5) & (bounds <= stepping.MOST_BOUND)).all():
             raise InputError(
-                "process=steps needs threshold and bias fixed so that both bounds are whole "
+                "simulator=steps needs threshold and bias fixed so that both bounds are whole "
                 f"numbers up to {stepping.MOST_BOUND}, as with --set threshold=3."
             )
+
+
+def _check_times(seconds: np.ndarray, owners: np.ndarray) -> None:
+    if not 0.05 < (median := np.median(seconds)) < 60:
+        raise InputError(f"The median rt would be {median:g} s. Give its unit: --set second=…")
+    is_far = np.abs(np.log(seconds / median)) > np.log(200)
+    if (np.bincount(owners, is_far) > 5 + 0.02 * np.bincount(owners)).any():
+        raise InputError("rt seems to be in seconds on some rows and milliseconds on others.")
 
 
 def _of_times(name: str, doc: str, median: float, sd: float, **more: Any) -> Parameter:
@@ -241,7 +244,7 @@ MODEL = Model(
             FromData("1000 if most times are above 60, or else 1", _second),
         ),
         Setting(
-            "process",
+            "simulator",
             "Simulate from the likelihood's formulas, or walk step by step",
             Choice(("formulas", "steps")),
             "formulas",
