@@ -22,7 +22,7 @@ from noisecog.models.noise_sources import bandit, value_filters
 from noisecog.models.noise_sources.value_filters import START, Events, Filtered, Values
 
 _TIE = 1e-6  # Values that are nearer than this favour neither arm.
-_DERIVING_PARTICLES = 64
+_DERIVING_PARTICLES = 32
 
 
 def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
