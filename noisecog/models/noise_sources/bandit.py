@@ -110,8 +110,20 @@ INPUTS = (
         for n, name in enumerate(ARMS, start=1)
     ),
     Column("reward", "What the played arm paid, if its column is empty", Unit.POSITION, math.nan),
-    Column("forced", "1 if the arm was imposed", default=0.0, allowed=_FLAG),
-    Column("partial", "1 if only the played arm's reward was shown", default=0.0, allowed=_FLAG),
+    Column(
+        "forced",
+        "1 if the arm was imposed",
+        default=0.0,
+        allowed=_FLAG,
+        lookalikes=r".*(forced|cued|imposed|free).*",
+    ),
+    Column(
+        "partial",
+        "1 if only the played arm's reward was shown",
+        default=0.0,
+        allowed=_FLAG,
+        lookalikes=r".*(partial|complete|counterfactual).*",
+    ),
 )
 RESPONSE = Column("response", "The arm that was played: arm 1, then arm 2", options=2)
 SETTINGS = (

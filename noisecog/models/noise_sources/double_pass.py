@@ -110,7 +110,7 @@ MODEL = Model(
         ),
     ),
     inputs=(
-        Column("stimulus", "Any label that identical stimuli share", labels=()),
+        Column("stimulus", "Any label that identical stimuli share", labels=(), may_be_empty=True),
         detection.SIGNAL,
     ),
     responses=(detection.RESPONSE,),
@@ -127,6 +127,7 @@ MODEL = Model(
     is_regular=True,
     digest=_STIMULI.digest,
     scored=lambda trials, settings: are_known(trials, (*_STIMULI.names, "response")),
+    ignores_order=True,
     check=_check,
     signals=(detection.PREDICTION,),
     compute_signals=lambda key, params, trials, settings: {

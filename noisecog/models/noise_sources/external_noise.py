@@ -219,6 +219,7 @@ _AMPLIFIER = Model(
     log_likelihood=log_likelihood,
     digest=_CONDITIONS.digest,
     scored=lambda trials, settings: are_known(trials, (*_CONDITIONS.names, "correct")),
+    ignores_order=True,
     check=_check,
     signals=(
         Column("prediction", "The probability of a correct answer"),

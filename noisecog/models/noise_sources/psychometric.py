@@ -247,6 +247,7 @@ _TRIALS = Model(
     log_likelihood=log_likelihood,
     digest=_LEVELS.digest,
     scored=lambda trials, settings: ~jnp.isnan(trials["level"] + _counts(trials)[0]),
+    ignores_order=True,
     check=_check,
     units=_units,
     signals=(detection.PREDICTION,),
@@ -267,6 +268,7 @@ _COUNTS = replace(
     responses=(Column("successes", "How many were yes, or correct", allowed=NON_NEGATIVE),),
     task=replace(_TRIALS.task, generate=partial(_generate, as_counts=True)),
     log_likelihood=_binomial,
+    state_size=lambda settings: 64,  # A few rows would otherwise make very wide chunks.
     signals=(*_TRIALS.signals, Column("proportion", "successes / presentations")),
     compute_signals=lambda key, params, trials, settings: (
         _predict(key, params, trials, settings)

@@ -134,6 +134,7 @@ MODEL = Model(
     log_likelihood=log_likelihood,
     is_regular=True,
     scored=_scored,
+    ignores_order=True,
     check=_check,
     units=_units,
     signals=(
