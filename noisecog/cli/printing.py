@@ -55,6 +55,8 @@ def show_outcome(result: Any) -> None:
         return
     if isinstance(result, FitResult):
         _show_statuses(result, result.participants["status"].value_counts(), "participants")
+        if result.shares is not None and len(result.shares):
+            _show_shares(result)
         if result.group is not None:
             say("Group effects on the unconstrained scale, with 90% intervals:")
             numbers = result.group[["estimate", "low", "high"]].map(_figures)
@@ -145,6 +147,15 @@ def _show_idealization(result: Any) -> None:
 def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:
     counts = "; ".join(f"{count:,} {status}" for status, count in statuses.items())
     say(f"Fitted {result.run['model']} to {statuses.sum():,} {noun}: {counts}.")
+
+
+def _show_shares(result: Any) -> None:
+    say("The cohort's shares of variability, with 90% intervals:")
+    shares = result.shares.drop(columns="participants")
+    show_table(shares.assign(**shares[["share", "low", "high"]].map("{:.0%}".format)))
+    for pair in result.separation.query("told_apart in ('no', 'partly')").itertuples():
+        verb = "cannot" if pair.told_apart == "no" else "can only partly"
+        say(f"These data {verb} tell {pair.first} from {pair.second}.")
 
 
 def _show_comparison(result: Any) -> None:

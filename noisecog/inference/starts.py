@@ -28,8 +28,10 @@ def from_bank(target: Target, bank: Bank, trials: Trials) -> np.ndarray:
 
 def from_prior(target: Target, trials: Trials) -> np.ndarray:
     """The same, from candidates that are run for each participant alone."""
-    halves = weights.normal_halves(_OWN_DRAWS // 2, target.size, np.asarray(target.problem.key))
-    size = chunk_size(_OWN_DRAWS * target.footprint(trials), on_a_cpu=1)
+    # A learner's likelihood has many peaks. Other models need only cover their few dimensions.
+    count = _OWN_DRAWS if target.problem.model.predict else min(16 * 4**target.size, _OWN_DRAWS)
+    halves = weights.normal_halves(count // 2, target.size, np.asarray(target.problem.key))
+    size = chunk_size(count * target.footprint(trials), on_a_cpu=1)
     shared = target, WIDTH * np.concatenate(halves)
     return map_chunks(_from_prior, shared, trials, size=size, label=_LABEL)
 

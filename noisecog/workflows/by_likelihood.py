@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisecog.core.trials import Trials
 from noisecog.data.layout import Cohort, Layout
-from noisecog.engine.batch import take
+from noisecog.engine.batch import compile_ahead, take
 from noisecog.engine.keys import keys_for
 from noisecog.inference import bank
 from noisecog.inference.fitter import Fitter
@@ -18,7 +19,7 @@ from noisecog.inference.target import Target, make_target
 from noisecog.workflows import derivation, shares
 from noisecog.workflows.choices import Setup
 from noisecog.workflows.dataset import Dataset
-from noisecog.workflows.description import describe
+from noisecog.workflows.description import describe, rehearse
 from noisecog.workflows.estimation import (
     Batch,
     estimate,
@@ -101,6 +102,8 @@ class _Fit:
         setup, chosen = self.setup, fitter.group.members[places]
         members, trials = cohort.members[chosen], setup.trials(take(cohort.trials, chosen))
         names = self.layout.identities[members]
+        if places[0] == 0:
+            compile_ahead(partial(self._rehearse_tables, fitter, trials))
         found = estimate(setup, fitter, names, trials, truth={}).despite(self.troubles[members])
         is_first = repeats.first_half(trials["present"])
         for suffix, kept in zip(
@@ -110,6 +113,14 @@ class _Fit:
             half = estimate(setup, fitter, names, shown, truth={}, with_mode=False).table({})
             found.columns.update({x + suffix: half[x].to_numpy() for x in free_columns(setup)})
         return Batch(members, names, trials, cohort.source_rows[chosen], fitter, found)
+
+    def _rehearse_tables(self, fitter: Fitter, trials: Trials) -> None:
+        problem, target = self.setup.problem, fitter.target
+        rehearse(problem, trials)
+        if self.checks_model:
+            first, keys = take(trials, slice(1)), keys_for(0, "rehearsal", [0])
+            sample = np.zeros((1, 2, target.kept, target.size), first["response"].dtype)
+            checks.replicate(problem, keys, sample, first, first["response"])
 
     def _tabulate(self, batch: Batch, alone: Batch | None = None) -> Tables:
         """Tables of participants and of their rows, indexed by their places in the whole.

@@ -11,6 +11,7 @@ from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
 from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type
 from noisecog.inference.fitter import Estimates
 
 _MOST_RUNS, _STATE_OF_ALL_RUNS = 8, 2**13
@@ -20,19 +21,24 @@ def describe(
     problem: Problem, estimates: Estimates, trials: Trials
 ) -> tuple[Array, Trials, Params]:
     """At the estimate or, where a posterior's mean breaks the model, at its mode."""
-    footprint = problem.footprint(trials)
-    size = chunk_size(footprint, on_a_cpu=lanes(footprint))
-
-    def at(params: Params, trials: Trials) -> tuple[Array, Trials, Params]:
-        return map_chunks(
-            _describe, problem, (params, trials), size=size, label="Computing signals"
-        )
-
-    found = at(estimates.params, trials)
+    found = _at(problem, estimates.params, trials)
     broken = ~np.isfinite(found[0])
     if broken.any() and estimates.posterior and estimates.mode:
-        put(found, broken, at(*take((estimates.mode.params, trials), broken)))
+        put(found, broken, _at(problem, *take((estimates.mode.params, trials), broken)))
     return found
+
+
+def rehearse(problem: Problem, trials: Trials) -> None:
+    """One launch, which compiles `describe`."""
+    shapes = {p.name: (1, *problem.shape(p)) for p in problem.model.parameters}
+    params = {name: np.full(shape, 0.5, float_type()) for name, shape in shapes.items()}
+    _at(problem, params, take(trials, slice(1)))
+
+
+def _at(problem: Problem, params: Params, trials: Trials) -> tuple[Array, Trials, Params]:
+    footprint = problem.footprint(trials)
+    size = chunk_size(footprint, on_a_cpu=lanes(footprint))
+    return map_chunks(_describe, problem, (params, trials), size=size, label="Computing signals")
 
 
 @compiled

@@ -55,6 +55,6 @@ def _regress(values: np.ndarray) -> np.ndarray:
     signals = values[:, 1:]
     # A collapsed grid's signal varies only by rounding.
     varies = signals.std(0) > 1e-5 * np.abs(signals.mean(0))
-    standard = stats.zscore(signals[:, varies], ddof=1) if varies.any() else signals[:, varies]
+    standard = (signals - signals.mean(0))[:, varies] / signals.std(0, ddof=1)[varies]
     found[varies] = np.linalg.lstsq(standard, values[:, 0] - values[:, 0].mean())[0]
     return found
