@@ -32,6 +32,7 @@ SHORT = {
 }
 
 
+@pytest.mark.slow
 def test_even_eight_particles_give_the_simulators_frequencies():
     """Averaged over keys, the estimate of each sequence's probability has no bias."""
     keys = jax.random.split(KEY, 60_000)

@@ -13,6 +13,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Rows, Trials
 from noisecog.core.values import Count
+from noisecog.models.noise_sources import scales
 
 _STEP = 8  # Data sets of about the same size then share their compiled code.
 
@@ -51,7 +52,7 @@ class Cells:
 
     def sizes(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The owner of every cell in a data set, and its number of trials."""
-        keys = np.stack([*(rows[name] for name in self.names), _owners(rows)])
+        keys = np.stack([*(rows[name] for name in self.names), scales.owners(rows)])
         keys = keys[:, ~np.isnan(keys).any(0)]
         keys = keys[:, np.lexsort(keys)]
         starts = np.flatnonzero((np.diff(keys, prepend=np.nan) != 0).any(0))
@@ -83,8 +84,3 @@ class Cells:
 def are_known(trials: Trials, names: Sequence[str]) -> Array:
     """The trials that have all of these columns."""
     return ~jnp.isnan(sum(trials[name] for name in names))
-
-
-def _owners(rows: Rows) -> np.ndarray:
-    """Blocks restart with each participant. Two who share no block may be taken for one."""
-    return np.cumsum(rows["block_start"] & (np.diff(rows["block"], prepend=np.inf) <= 0))

@@ -36,7 +36,7 @@ def amplifier_d_prime(
     contrast: ArrayLike, noise: ArrayLike, gain: ArrayLike, equivalent_noise: ArrayLike
 ) -> Array:
     """The linear amplifier's d′ in external noise of this SD."""
-    return gain * contrast / jnp.hypot(noise, equivalent_noise)
+    return jnp.multiply(gain, contrast) / jnp.hypot(noise, equivalent_noise)
 
 
 def amplifier_threshold(

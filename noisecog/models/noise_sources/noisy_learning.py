@@ -9,16 +9,17 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Column, Curve, Parameter, Setting, Shares
+from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting, Shares
 from noisecog.core.model import Model
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Trials
+from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import Choice, Count, Number
-from noisecog.models.noise_sources import bandit, value_filters
+from noisecog.models.noise_sources import bandit, scales, value_filters
 from noisecog.models.noise_sources.value_filters import START, Events, Filtered, Values
 
 _TIE = 1e-6  # Values that are nearer than this favour neither arm.
@@ -33,7 +34,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
         (values, previous), (trial, luck, shocks) = state, given
         prediction = jax.nn.sigmoid(value_filters.logit(params, values[1] - values[0], previous))
         response = (luck < jnp.where(trial["forced"] == 1, 0.5, prediction)).astype(float)
-        event = _event({**trial, "response": response, "reward": jnp.nan}, settings)
+        event = _event({**trial, "response": response, "reward": jnp.nan * luck}, settings)
         moved = value_filters.learn(params, values, event, shocks, settings)
         last = jnp.where(event.side == 0, previous, event.side)
         return (moved, last), (event.side, prediction, values)
@@ -132,6 +133,11 @@ def _derive(params: Params, trials: Trials, settings: Settings) -> dict[str, Arr
     return _count_non_greedy(_signals(jax.random.key(0), params, trials, fewer))
 
 
+def _enough_particles(rows: Rows, settings: Settings) -> int:
+    """The variance of the log likelihood grows with the trials, and falls with the particles."""
+    return min(128 * math.ceil(np.bincount(scales.owners(rows)).max() / 500), 2048)
+
+
 def _rate(name: str, doc: str, is_own: bool) -> Parameter:
     return Parameter(
         name,
@@ -184,7 +190,12 @@ MODEL = Model(
         Setting(
             "rates", "The two arms' learning rates", Choice(("separate", "shared")), "separate"
         ),
-        Setting("particles", "Particles in the likelihood's filter", Count(1, 100_000), 128),
+        Setting(
+            "particles",
+            "Particles in the likelihood's filter",
+            Count(1, 100_000),
+            FromData("128 for each 500 trials of a participant, up to 2,048", _enough_particles),
+        ),
         *bandit.SETTINGS,
     ),
     inputs=bandit.INPUTS,

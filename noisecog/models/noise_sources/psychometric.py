@@ -39,7 +39,7 @@ _FAR = 1e4  # In spreads: where a level of zero lies on a log axis.
 _CONTRARY = 3.0  # Standard errors by which someone must go against `direction` to be reversed.
 
 
-def psychometric(z: ArrayLike, guess: ArrayLike, lapse: ArrayLike, curve: str = "normal") -> Array:
+def psychometric(z: ArrayLike, guess: Any, lapse: Any, curve: str = "normal") -> Array:
     """ψ at `z` spreads above the threshold."""
     return guess + (1 - guess - lapse) * _CURVES[curve](z)
 

@@ -1,4 +1,4 @@
-"""What a column of a whole data set is like, for defaults that follow the data's units."""
+"""What a whole data set is like, for defaults that follow the data's units."""
 
 import numpy as np
 
@@ -14,6 +14,11 @@ def known(rows: Rows, *names: str) -> np.ndarray:
         return np.zeros((len(names), 0))
     columns = np.stack([rows[name] for name in names])
     return columns[:, ~np.isnan(columns).any(0)]
+
+
+def owners(rows: Rows) -> np.ndarray:
+    """Each row's participant, from where blocks restart. Two may be taken for one."""
+    return np.cumsum(rows["block_start"] & (np.diff(rows["block"], prepend=np.inf) <= 0))
 
 
 def spread(values: np.ndarray, centre: float) -> float:

@@ -23,7 +23,7 @@ _FILTERED, _RUNS, _FITS, _AGENTS = 12, 16, 128, 2000
 _TOLERANCES = {"learning_rate": 0.04, "learning_noise": 0.1, "inverse_temperature": 4.0}
 
 
-def _estimates(trials: Trials, particles: int, seed: int, **changed: float) -> np.ndarray:
+def _estimates(trials: dict[str, Any], particles: int, seed: int, **changed: float) -> np.ndarray:
     """Log likelihoods from fresh random numbers, shaped (agents, runs)."""
 
     def run(params: Any, item: tuple[Any, Trials]) -> Any:
@@ -101,7 +101,8 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], Figure]:
         Finding(
             "Median α, ζ and β of single participants' fits",
             "0.5, 0.3 and 20 in truth; 8 reference fits gave 0.48, 0.31 and 21",
-            "{:.2f}, {:.2f} and {:.0f}".format(*medians) + f", over {_FITS} fits",
+            "{:.2f}, {:.2f} and {:.0f}".format(*medians)
+            + f", over {_FITS} fits of the normal approximation",
             all(abs(medians[name] - _DEFAULTS[name]) < x for name, x in _TOLERANCES.items()),
         ),
         Finding(

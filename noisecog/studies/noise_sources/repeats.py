@@ -71,7 +71,7 @@ def _simulated(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 is_centred and abs(shares.std() / sd - 1.15) < _ERRORS / math.sqrt(len(shares)),
             )
         )
-        spread.hist(shares, np.linspace(0, 0.7, 29), density=True, color=colour, label=f"{pairs:,}")
+        spread.hist(shares, 28, range=(0, 0.7), density=True, color=colour, label=f"{pairs:,}")
     spread.axvline(_THIRD, color=ORANGE)
     spread.set(title="Recovered share of bias", xlabel="ρ", yticks=[])
     spread.legend(title="Pairs")
