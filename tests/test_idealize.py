@@ -92,6 +92,7 @@ def test_the_reader_tells_features_from_the_rest():
     [
         (GOOD.replace("label", "kind"), [], "no column 'label'"),
         (GOOD.replace("7.5", "big"), [], "line 3: x 'big' is not a number"),
+        (GOOD.replace(".5", ".5 mm"), [], "line 2: x '0.5 mm' is not a number"),
         (GOOD.replace("7.5,b", "7.5,NA"), [], "line 3: label is missing"),
         (GOOD.replace("7.5,b", "7.5,c"), [], "'c' has too few items"),
         (GOOD.replace(",b", ",a"), [], "two or more classes"),

@@ -18,6 +18,7 @@ from noisecog.data.source import plain
 from noisecog.data.table import Table, read_table
 
 _LABEL = Column("label", "", labels=())
+_UNIT = r"^[$€£]\s*|\s*[%°]$|\s+[^\d\s]{1,4}$|[mcµk]?[mgs]$"
 _THING = "item|case|patient|participant|subject|image|scan|record|row|block|trial"
 _NUMBER = r"id|idx|index|no\.?|nr\.?|num|number|code|key|#"
 _NAMES_AN_ITEM = re.compile(
@@ -81,10 +82,11 @@ def _is_feature(header: str, column: pd.Series) -> bool:
     if _NAMES_AN_ITEM.fullmatch(plain(spaced)):
         return False
     column = column[~cells.is_missing(column)]
-    if column.dtype.kind not in "iuf":  # A stray word among numbers must be reported, not hidden.
+    if column.dtype.kind not in "iuf":  # Stray words and units must be reported, not hidden.
         text = column.astype("str").str.replace(",", ".").str.replace("−", "-")
         is_code = text.str.fullmatch(r"\d+").all() and text.str.match(r"0\d").any()
-        return pd.to_numeric(text, errors="coerce").notna().mean() > 0.5 and not is_code
+        bare = text.str.replace(_UNIT, "", regex=True)
+        return pd.to_numeric(bare, errors="coerce").notna().mean() > 0.5 and not is_code
     return column.nunique() > 1
 
 
