@@ -281,7 +281,7 @@ def test_idealized_games_help_only_the_sampler():
 
 @pytest.mark.slow
 def test_a_walks_fit_ignores_units_and_names_and_needs_no_times():
-    table = noisecog.simulate("exemplar-walk", 3)
+    table = noisecog.simulate("exemplar-walk", 3, threshold=2)
     table = table[["participant", "trial", "stimulus_1", "feedback", "response", "rt"]]
     table.loc[table["participant"] == 3, "response"] = 1.0 * (table["stimulus_1"] > 30)
     other = table.assign(rt=1000 * table["rt"], stimulus_1=table["stimulus_1"] / 10)

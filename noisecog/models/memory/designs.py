@@ -72,7 +72,8 @@ def count_wins(seasons: ArrayLike, winners: ArrayLike, losers: ArrayLike) -> np.
     Seasons and teams may have any names, and come out in sorted order.
     """
     names, season = np.unique(np.asarray(seasons), return_inverse=True)
-    sides, tables = np.stack([np.asarray(winners), np.asarray(losers)]), []
+    sides = np.stack([np.asarray(winners), np.asarray(losers)])
+    tables: list[np.ndarray] = []
     for index, name in enumerate(names):
         teams, places = np.unique(sides[:, season == index], return_inverse=True)
         wins = np.zeros((len(teams), len(teams)))

@@ -1,12 +1,13 @@
 """What the tests of Giguère & Love (2013) measure, from a learner's choice probabilities."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from noisecog.models.memory.designs import BOUNDARY, LENGTHS
 
 
-def optimal_agreement(p_a: Array) -> Array:
+def optimal_agreement(p_a: Array | np.ndarray) -> Array:
     """The share of answers that the best boundary gives too. The last axis is the 60 lengths."""
     return jnp.where(LENGTHS < BOUNDARY, p_a, 1 - p_a).mean(-1)
 

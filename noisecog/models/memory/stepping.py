@@ -62,7 +62,7 @@ def run_walks(p: ArrayLike, upper: int, lower: int, seed: int = 0) -> Walks:
 
 @compiled
 def _walk_rows(bounds: tuple[Array, Array], rows: tuple[Array, Array]) -> Walks:
-    return vectorize(lambda row: simulate_walks(*row, *bounds), rows, 4 * _TOGETHER)
+    return vectorize(lambda row: simulate_walks(row[0], row[1], *bounds), rows, 4 * _TOGETHER)
 
 
 def _place(state: Array) -> Array:

@@ -21,8 +21,9 @@ from noisecog.engine.hardware import float_type
 
 dot = partial(jnp.dot, precision="highest")
 """Accelerators would otherwise round the factors."""
-_TOLERANCE = 2e-5  # On the decision value, where the margin is 1.
-_STEPS_PER_STIMULUS = 500
+_TOLERANCES = 1e-6, 2e-5  # On the decision value, where the margin is 1.
+_ACCEPTABLE = 1e-3  # Once the steps have run out. It is LIBSVM's default tolerance.
+_MOST_STEPS = 10**6  # Tens are usual, but a large C with a smooth kernel can take this many.
 _FLAT = 1e-7  # The curvature that stands in for none, between stimuli that the kernel confuses.
 _TINY = 1e-30
 
@@ -32,7 +33,7 @@ class Machine(NamedTuple):
 
     Attributes:
         weights: Σ α for each category and distinct stimulus, shaped (2, stimuli), with A first.
-        bias: b. It is NaN, as are the weights, if the solver ran out of steps.
+        bias: b. It is NaN, as are the weights, if the solver did not converge.
     """
 
     weights: Array
@@ -41,7 +42,7 @@ class Machine(NamedTuple):
 
 def line_kernel(distance: Array, rate: ArrayLike) -> Array:
     """exp(−ε d²)."""
-    return jnp.exp(-rate * distance**2)
+    return jnp.exp(-(distance**2) * rate)
 
 
 def game_kernel(teams: int, sharing: ArrayLike) -> Array:
@@ -82,18 +83,18 @@ def game_evidence(wins: Array, cost: ArrayLike, sharing: ArrayLike) -> Array:
     return jnp.stack([right_wins, right_wins.T])
 
 
-def optimal(sums: Array) -> Array:
+def optimal(sums: Array | np.ndarray) -> Array:
     """SVM-Optimal's P(A): 1 or 0 by the larger sum, and ½ where they tie within rounding."""
     lead = sums[0] - sums[1]
     return (1 + jnp.sign(lead) * (jnp.abs(lead) > 1e-5 * (sums[0] + sums[1]))) / 2
 
 
-def sampling(sums: Array, gamma: ArrayLike) -> Array:
+def sampling(sums: Array | np.ndarray, gamma: ArrayLike) -> Array:
     """SVM-Sampling's P(A) = S_A^γ / (S_A^γ + S_B^γ)."""
     return jax.nn.sigmoid(gamma * log_ratio(sums))
 
 
-def log_ratio(sums: Array) -> Array:
+def log_ratio(sums: Array | np.ndarray) -> Array:
     """ln S_A − ln S_B, and 0 where both vanish."""
     return jnp.log(jnp.maximum(sums[0], _TINY)) - jnp.log(jnp.maximum(sums[1], _TINY))
 
@@ -130,12 +131,12 @@ def _slopes(net: Array, fitted: Array, corners: Array) -> tuple[Array, Array]:
 def _solve(kernel: Array, corners: Array) -> tuple[Array, Array]:
     """The net weights and the bias. `corners` are each tent's left end, peak and right end."""
     (low, peak, high), diagonal, place = corners, jnp.diagonal(kernel), jnp.arange(len(kernel))
-    most_steps = _STEPS_PER_STIMULUS * len(kernel)
+    tolerance = jnp.clip(5e-5 * (high - low).max(), *_TOLERANCES)  # Values vary as little as C.
 
     def judged(steps: Array, net: Array, fitted: Array) -> _State:
         above, below = _slopes(net, fitted, corners)
         rounding = 2 * jnp.finfo(net.dtype).eps * jnp.abs(net).max()
-        return _State(steps, net, fitted, above.max() - below.min() > _TOLERANCE + rounding)
+        return _State(steps, net, fitted, above.max() - below.min() > tolerance + rounding)
 
     def step(state: _State) -> _State:
         steps, net, fitted, _ = state
@@ -156,7 +157,7 @@ def _solve(kernel: Array, corners: Array) -> tuple[Array, Array]:
 
     def settle(_: int, state: _State) -> _State:
         fresh = judged(state.steps, state.net, dot(kernel, state.net))  # Sheds rounding errors.
-        return jax.lax.while_loop(lambda x: x.is_unsettled & (x.steps < most_steps), step, fresh)
+        return jax.lax.while_loop(lambda x: x.is_unsettled & (x.steps < _MOST_STEPS), step, fresh)
 
     start = _start(kernel, peak)
     state = jax.lax.fori_loop(0, 2, settle, _State(jnp.array(0), start, start, jnp.array(True)))
@@ -168,7 +169,7 @@ def _solve(kernel: Array, corners: Array) -> tuple[Array, Array]:
     ends = jnp.stack([above.max(), below.min()])
     is_bounded = jnp.isfinite(ends)
     bias = jnp.where(is_bounded, ends, 0.0).sum() / jnp.maximum(is_bounded.sum(), 1)
-    failure = jnp.where(state.is_unsettled, jnp.nan, 0.0)
+    failure = jnp.where(state.is_unsettled & (ends[0] - ends[1] > _ACCEPTABLE), jnp.nan, 0.0)
     return net + failure, bias + failure
 
 

@@ -54,7 +54,8 @@ def evidence(params: Params, trials: Trials, settings: Settings) -> Array:
         right_won, left_won = found["counts"].reshape(2, settings["teams"], -1)
         sums = svm.game_evidence(left_won + right_won.T, params["cost"], params["sharing"])
     else:
-        distance = exemplars.distances(*[found["items"]] * 2, declarations.stretches(settings))
+        items = found["items"]
+        distance = exemplars.distances(items, items, declarations.stretches(settings))
         kernel = svm.line_kernel(distance, params["epsilon"])
         sums = svm.evidence(svm.train(kernel, found["counts"], params["cost"]), kernel)
     return sums.reshape(2, -1)[:, found["places"].reshape(trials["feedback"].shape)]
@@ -148,8 +149,8 @@ MODEL = Model(
         Parameter(
             "gamma",
             "γ: how many retrievals must lead for an answer. SVM-Optimal is the limit",
-            prior=lambda settings: dist.LogNormal(1.0, 0.8),
-            prior_text="LogNormal(1, 0.8)",
+            prior=lambda settings: dist.LogNormal(1.0, 1.2),
+            prior_text="LogNormal(1, 1.2)",
             allowed=POSITIVE,
             caveat="γ depends strongly on the cost C. Report the two together.",
         ),
@@ -224,5 +225,6 @@ MODEL = Model(
     compute_signals=compute_signals,
     scored=_scored,
     check=_check,
+    carries_over=True,
     state_size=lambda s: 2 * (s["teams"] ** 2 or s["distinct_stimuli"]),
 )

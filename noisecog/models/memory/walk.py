@@ -31,6 +31,7 @@ def choice_probabilities(odds: Array, upper: ArrayLike, lower: ArrayLike) -> tup
 
 def expected_steps(odds: Array, upper: ArrayLike, lower: ArrayLike) -> Array:
     """E[N], whichever the answer."""
+    upper, lower = jnp.asarray(upper), jnp.asarray(lower)
     p_a, p_b = choice_probabilities(odds, upper, lower)
     is_even = jnp.abs(odds) * jnp.maximum(upper + lower, 1.0) < _NEAR_EVEN
     series = 1 + odds * (upper - lower) / 6 + odds**2 * (1 - upper * lower) / 12
