@@ -25,6 +25,12 @@ from noisecog.models.memory import declarations, designs, exemplars, stepping, w
 MOST_PAIRS = 2**24
 """Of a trial and a distinct stimulus, for one person."""
 _MOST_ATTENDED = 4  # With more features than this, they share one sensitivity by default.
+_RT = Column(
+    "rt",
+    "Response time",
+    default=math.nan,
+    lookalikes=r"rt[\W_]?(ms|s|sec)|(resp|react)[a-z]*[\W_]?time.*|latency.*",
+)
 
 
 def _digest(trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -251,7 +257,7 @@ MODEL = Model(
         ),
     ),
     inputs=declarations.INPUTS,
-    responses=(declarations.RESPONSE, Column("rt", "Response time", default=math.nan)),
+    responses=(declarations.RESPONSE, _RT),
     signals=(
         declarations.PREDICTION,
         Column("expected_rt", "E[RT], in the units of rt"),
