@@ -51,7 +51,9 @@ class Loop:
             values = -self._log_density(smooth, moved, trials)
             return values[0], (values[1:] - values[0]) / _STEP
 
-        starts = rng.normal(size=(1 if self.problem.model.is_regular else _STARTS, self.size))
+        starts = rng.normal(
+            size=(1 if self.problem.model.is_regular(self.setup.settings) else _STARTS, self.size)
+        )
         runs = [optimize.minimize(cost, x / 2, jac=True, method="L-BFGS-B") for x in starts]
         centre = min(runs, key=lambda run: run.fun).x
         hessian = optimize.approx_fprime(centre, lambda x: cost(x)[1], 1e-3).reshape(self.size, -1)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from noisecog.engine.hardware import using
     from noisecog.models import get_model
     from noisecog.models.sampling.targets import target
+    from noisecog.workflows.dominance import dominance
     from noisecog.workflows.folders import load
     from noisecog.workflows.idealization import Idealization
     from noisecog.workflows.judgments import identities, mean_variance
@@ -51,6 +52,7 @@ __all__ = [
     "demo",
     "diagnose",
     "doctor",
+    "dominance",
     "ez_diffusion",
     "fisher_information",
     "fit",
@@ -93,6 +95,7 @@ _MODULES = {
     "engine.hardware": ("using",),
     "models": ("get_model",),
     "models.sampling.targets": ("target",),
+    "workflows.dominance": ("dominance",),
     "workflows.folders": ("load",),
     "workflows.idealization": ("Idealization",),
     "workflows.judgments": ("identities", "mean_variance"),

@@ -49,7 +49,9 @@ def test_the_tutorial_runs_and_finds_the_effect(command):
 @pytest.mark.parametrize("code", blocks("sh"))
 def test_commands_have_the_options_that_the_manual_shows(code):
     commands = typer.main.get_command(app).commands
-    for line in re.findall(r"(?:^|&& |srun |-m )noisecog ([^&\n]*)", code.replace("\\\n", ""), re.M):
+    for line in re.findall(
+        r"(?:^|&& |srun |-m )noisecog ([^&\n]*)", code.replace("\\\n", ""), re.M
+    ):
         name, *words = shlex.split(line, comments=True)
         command = commands[name].commands[words[0]] if name == "data" else commands[name]
         known = {flag for x in command.params for flag in (*x.opts, *x.secondary_opts)}

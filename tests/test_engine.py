@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisecog.engine import batch, hardware
+from noisecog.engine import batch, hardware, matrices
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.engine.progress import listening
@@ -130,3 +130,28 @@ def test_an_accelerators_budget_follows_its_memory(monkeypatch, gigabytes, numbe
     card = Mock(platform="gpu", memory_stats=lambda: {"bytes_limit": gigabytes * 10**9})
     monkeypatch.setattr(hardware, "devices", lambda: (card,))
     assert hardware.budget() == numbers
+
+
+def test_matrices_are_factorised_one_at_a_time_and_rightly():
+    """A batched call can wait for ever when every core runs a chunk."""
+    roots = np.random.default_rng(0).normal(size=(7, 3, 3))
+    squares, right = roots @ roots.mT + np.eye(3), np.array([1.0, 2.0, 3.0])
+
+    def everything(x):
+        slope = jax.grad(lambda b: matrices.solve(x, b).sum())(right)
+        return matrices.eigh(x)[0], *matrices.cholesky_and_inverse(x), slope
+
+    with hardware.using("cpu"):
+        lowered = jax.jit(jax.vmap(everything)).lower(squares)
+        found = lowered.compile()(squares)
+    calls = [line for line in lowered.as_text().splitlines() if "@lapack" in line]
+    assert calls
+    assert not any("tensor<7x" in line for line in calls)
+    factors = np.linalg.cholesky(squares)
+    exact = (
+        np.linalg.eigvalsh(squares),
+        factors,
+        np.linalg.inv(factors),
+        np.linalg.inv(squares).sum(1),
+    )
+    chex.assert_trees_all_close(found, exact, atol=1e-4)

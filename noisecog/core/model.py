@@ -106,7 +106,7 @@ class Model:
     predict: Kernel | None = None
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
-    is_regular: bool = False
+    is_regular: Callable[[Settings], bool] = lambda settings: False
     carries_over: bool = False
     ignores_order: bool = False
     is_random: bool = False

@@ -119,7 +119,8 @@ class Fitter:
 
     @property
     def _is_regular(self) -> bool:
-        return self.target.problem.model.is_regular and self.target.size > 0
+        problem = self.target.problem
+        return problem.model.is_regular(problem.settings) and self.target.size > 0
 
     @property
     def _lacks_surface(self) -> bool:

@@ -7,6 +7,8 @@ import numpy as np
 import optax
 from jax import Array
 
+from noisecog.engine.matrices import eigh
+
 
 class GaussNewtonState(NamedTuple):
     """The best point so far, and what is known around it.
@@ -30,7 +32,7 @@ class GaussNewtonState(NamedTuple):
 def gauss_newton(initial_radius: float = 1.5) -> optax.GradientTransformationExtraArgs:
     """Minimise over a short vector, given its value, gradient and approximate curvature.
 
-    `update(gradient, state, point, value=..., curvature=...)` needs a positive semi-definite
+    `update(gradient, state, point, value=..., curvature=...)` needs a symmetric
     curvature, such as JᵀJ. If `point` was no improvement, the update returns to the best point and
     takes a shorter step, so read the result from `state.point`.
 
@@ -92,7 +94,7 @@ def _secant_update(matrix: Array, step: Array, change: Array) -> Array:
 
 def _step_within(radius: Array, gradient: Array, curvature: Array) -> tuple[Array, Array]:
     """The least damped Newton step that stays inside the radius, and its expected gain."""
-    bends, axes = jnp.linalg.eigh(curvature)
+    bends, axes = eigh(curvature)
     bends, slopes = jnp.maximum(jnp.abs(bends), 1e-6), gradient @ axes
     enough = jnp.linalg.norm(gradient) / (radius + 1e-12)
     dampings = enough * np.append(0.0, 0.7 ** np.arange(40, -1, -1))

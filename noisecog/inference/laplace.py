@@ -15,6 +15,7 @@ from scipy import special
 
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
+from noisecog.engine.matrices import eigh
 from noisecog.inference import adaptive, mode, weights
 from noisecog.inference.summary import Case, Posterior, assess, summarize
 from noisecog.inference.target import Target
@@ -38,7 +39,7 @@ def _refine_chunk(target: Target, items: tuple[Case, Array]) -> tuple[Posterior,
 def _refine_one(target: Target, case: Case, peak: Array) -> tuple[Posterior, Array]:
     target, centre = replace(target, prior=case.prior), (peak - target.centre) / target.scale
     curvature = jax.hessian(lambda score: -target.weigh(score, case.trials).log_density)(centre)
-    bends, axes = jnp.linalg.eigh(jnp.nan_to_num(curvature, posinf=0.0, neginf=0.0))
+    bends, axes = eigh(jnp.nan_to_num(curvature, posinf=0.0, neginf=0.0))
     widths = jnp.maximum(bends, _FLATTEST) ** -0.5
     standard, log_proposal = _standard_draws(target.size)
     scores = centre + (standard * widths) @ axes.T

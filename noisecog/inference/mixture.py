@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.nn import logsumexp, softmax
-from jax.scipy.linalg import solve_triangular
 from jax.scipy.special import ndtri
+
+from noisecog.engine.matrices import cholesky_and_inverse
 
 _DEGREES = 6  # Even, so that a chi-square draw is a sum of exponentials.
 _SHRINKAGE = 0.02  # The share of all points that pulls each component towards the pooled shape.
@@ -65,9 +66,9 @@ def fit(points: Array, components: int = 8) -> Mixture:
         scatter = jnp.einsum("cin,cjn->cij", offsets * membership[:, None], offsets)
         shape = (scatter + pull * scatter.sum(0) / count) / (sizes + pull)[:, None, None]
         # The small ridge keeps a shape positive definite when its points coincide or line up.
-        factor = jnp.linalg.cholesky(shape * (_INFLATION + 1e-4 * identity) + 1e-10 * identity)
+        shape = shape * (_INFLATION + 1e-4 * identity) + 1e-10 * identity
         share = (sizes + pull / 2) / (count + components * pull / 2)
-        return Mixture(share, centre, factor, solve_triangular(factor, identity, lower=True))
+        return Mixture(share, centre, *jax.vmap(cholesky_and_inverse)(shape))
 
     radius = jnp.sqrt(points.var(0).mean() + 1e-10)
     anchors = points[:: count // components]

@@ -98,7 +98,7 @@ def linearize(target: Target, trials: Trials, point: Array) -> tuple[Array, Arra
 
     The curvature is the prior's precision plus JᵀJ. For a learner, J is the Jacobian of the
     noise's location and scale, which gives the Fisher information; for other models it is that of
-    the log likelihood's terms.
+    the log likelihood's terms. A regular model gets its true Hessian instead.
     """
     problem, split = target.problem, target.rule_size
 
@@ -125,8 +125,16 @@ def linearize(target: Target, trials: Trials, point: Array) -> tuple[Array, Arra
         value = -terms.sum() - target.log_prior(moved).sum() + _scatter(target, moved, trials)
         return (value, features), value
 
+    def slope(moved: Array) -> tuple[Array, tuple[Array, Array]]:
+        value, gradient = jax.value_and_grad(lambda x: objective(x)[1])(moved)
+        return gradient, (value, gradient)
+
     if problem.model.predict is not None:
         slopes, prediction = jax.jacfwd(predict_twice, has_aux=True)(point[:split])
+    if problem.model.is_regular(problem.settings):
+        # Far from the mode, squared slopes overstate the curvature, and the steps become tiny.
+        hessian, (value, gradient) = jax.jacfwd(slope, has_aux=True)(point)
+        return value, gradient, hessian + jnp.diag(_FLAT * target.scale**-2)
     (gradient, jacobian), value = jax.jacfwd(objective, has_aux=True)(point)
     precision = target.scale**-2 * (_FLAT if target.is_flat else 1.0)
     return value, gradient, jacobian.T @ jacobian + jnp.diag(precision)

@@ -164,5 +164,6 @@ MODEL = Model(
     presets=(shared.LEAST_SQUARES,),
     check=_check,
     ignores_order=True,
+    is_regular=lambda settings: settings["family"] != "gaussian",  # That one has second peaks.
     state_size=lambda settings: 1024 if settings["family"] == "gaussian" else 1,
 )

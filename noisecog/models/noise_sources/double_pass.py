@@ -124,7 +124,7 @@ MODEL = Model(
     ),
     simulate=simulate,
     log_likelihood=log_likelihood,
-    is_regular=True,
+    is_regular=lambda settings: True,
     digest=_STIMULI.digest,
     scored=lambda trials, settings: are_known(trials, (*_STIMULI.names, "response")),
     ignores_order=True,

@@ -132,7 +132,7 @@ MODEL = Model(
     ),
     simulate=_simulate,
     log_likelihood=log_likelihood,
-    is_regular=True,
+    is_regular=lambda settings: True,
     scored=_scored,
     ignores_order=True,
     check=_check,
