@@ -108,8 +108,8 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], Figure]:
         Finding(
             "One participant is weak evidence for learning noise",
             "A small gain in log likelihood over exact learning: a median of 2.8 in those 8 fits",
-            f"median {gains.median():.1f}, mean {Mean.of(gains)}",
-            Mean.of(gains).above() and gains.median() < 4,
+            f"median {gains.median():.1f}, and positive for {(gains > 0).mean():.0%}",
+            Mean.of(gains > 0).above(0.5) and gains.median() < 4,
         ),
     ]
     figure, (left, right) = panels(2, 2, 2.8)

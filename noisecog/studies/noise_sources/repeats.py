@@ -13,6 +13,7 @@ from noisecog.studies.study import DataFile, Finding, Mean, Part, fit, maximize,
 
 _MODEL, _THIRD = "double-pass", 1 / 3
 _CONCENTRATION, _CUES, _INFERENCE_SD = 0.5, (2, 4, 8, 16), 0.5
+_SD_AT_500 = 0.09  # Of the reference estimates of ρ, from 500 pairs.
 _ERRORS = 4.0  # Standard errors that a simulated figure may be off by.
 
 
@@ -58,17 +59,19 @@ def _simulated(seed: int, _: object) -> tuple[list[Finding], Figure]:
     )
     figure, (curves, spread) = panels(2, 2, 2.8)
     for pairs, table, (mean, sd), colour in (
-        (500, _two_passes(100, 500, _THIRD, seed), (0.31, 0.09), PALE),
+        (500, _two_passes(100, 500, _THIRD, seed), (0.31, _SD_AT_500), PALE),
         (10_000, cohorts[_THIRD], (0.32, 0.014), BLUE),
     ):
         shares = maximize(_MODEL, table, offset=0.0)["bias_share"]
-        is_centred = abs(shares.mean() - _THIRD) < _ERRORS * sd / math.sqrt(len(shares)) * 1.2
+        expected = _SD_AT_500 * math.sqrt(500 / pairs)
+        slack = _ERRORS * expected / math.sqrt(len(shares))
         findings.append(
             Finding(
                 f"ρ recovered from {pairs:,} pairs",
-                f"1/3 in truth; reference fits gave {mean} (SD {sd})",
+                f"1/3 in truth; reference fits gave {mean} (SD {sd}). The SD falls as 1 / √pairs",
                 f"{Mean.of(shares)}, SD {shares.std():.3f}, over {len(shares)} fits",
-                is_centred and abs(shares.std() / sd - 1.15) < _ERRORS / math.sqrt(len(shares)),
+                abs(shares.mean() - _THIRD) < slack
+                and abs(shares.std() - expected) < slack / 2**0.5,
             )
         )
         spread.hist(shares, 28, range=(0, 0.7), density=True, color=colour, label=f"{pairs:,}")
