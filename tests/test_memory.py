@@ -274,9 +274,10 @@ def test_idealized_games_help_only_the_sampler():
     gain = scores["relabelled"] - scores["actual"]
     assert scores["actual"]["optimal_prediction"] > 0.63
     assert abs(gain["optimal_prediction"]) < 0.01 < 0.03 < gain["response"]
-    fit = noisecog.fit("svm-sampling", table.query("participant <= 30"))
+    fit = noisecog.fit("svm-sampling", table.query("participant <= 30"), lapse=0)
     assert fit.settings["kernel"] == "game"
-    assert fit.participants["gamma"].median() == pytest.approx(3, abs=0.6)
+    assert fit.participants["gamma_mode"].median() == pytest.approx(3, abs=0.6)
+    assert len(fit.participants.query("gamma_low < 3 < gamma_high")) >= 23
 
 
 @pytest.mark.slow
