@@ -17,7 +17,7 @@ import noisecog
 from benchmarks import full_nuts
 from benchmarks.timing import time_baseline, time_call, time_command
 from noisecog.data.reading import Reading
-from noisecog.engine.batch import workers
+from noisecog.engine.hardware import workers
 from noisecog.inference.target import make_target
 from noisecog.workflows import dataset
 from noisecog.workflows.choices import choose

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import baselines
-from noisecog.engine.batch import workers
+from noisecog.engine.hardware import workers
 
 # A child's peak memory starts at its parent's, so a small parent stands in between.
 _MEASURE = """

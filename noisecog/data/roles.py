@@ -15,7 +15,7 @@ from noisecog.core.errors import InputError
 from noisecog.data import cells, vectors
 from noisecog.data.reading import Reading
 from noisecog.data.source import Source, plain
-from noisecog.engine.batch import workers
+from noisecog.engine.hardware import workers
 
 BLOCK_START = "block_start"
 NONE = "none"

@@ -23,8 +23,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from noisecog.engine.compiler import replicas
-from noisecog.engine.hardware import (  # noqa: F401
-    breadth,
+from noisecog.engine.hardware import (
     budget,
     floor_power_of_two,
     forget_other_precision,

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from noisecog.engine.hardware import budget, devices, float_type, on_cpu  # noqa: F401
+from noisecog.engine.hardware import budget, devices, on_cpu
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -14,8 +14,9 @@ from jax import Array
 
 from noisecog.core import noise
 from noisecog.core.trials import Trials
-from noisecog.engine.batch import floor_power_of_two, lanes, map_chunks, take, vectorize
+from noisecog.engine.batch import lanes, map_chunks, take, vectorize
 from noisecog.engine.compiler import compiled, share
+from noisecog.engine.hardware import floor_power_of_two
 from noisecog.inference import weights
 from noisecog.inference.moments import (
     Moments,

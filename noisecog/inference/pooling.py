@@ -16,8 +16,9 @@ from numpyro import diagnostics
 from scipy import stats
 
 from noisecog.core.problem import Problem
-from noisecog.engine.batch import floor_power_of_two, join, lanes, map_chunks, put, take
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.batch import join, lanes, map_chunks, put, take
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type, floor_power_of_two
 from noisecog.engine.keys import keys_for
 from noisecog.engine.particles import effective_size
 from noisecog.inference import hierarchy, summary, weights

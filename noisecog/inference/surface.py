@@ -22,7 +22,8 @@ from noisecog.core.circle import wrap
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type
 from noisecog.inference import weights
 
 RUNS = 8192

@@ -13,8 +13,9 @@ import numpy as np
 from jax import Array
 
 from noisecog.core.errors import InputError, unknown
-from noisecog.engine.batch import chunk_size, floor_power_of_two, lanes, map_chunks, vectorize
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.batch import chunk_size, lanes, map_chunks, vectorize
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type, floor_power_of_two
 from noisecog.statistics import memory, randomness, spectrum, tails
 from noisecog.statistics.series import Series
 

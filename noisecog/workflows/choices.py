@@ -18,7 +18,8 @@ from noisecog.core.trials import Rows, Trials
 from noisecog.core.units import Units
 from noisecog.core.values import Choice, as_list, read_value
 from noisecog.engine.batch import lanes, map_chunks
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type
 from noisecog.engine.keys import key_for
 
 

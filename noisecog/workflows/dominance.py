@@ -11,7 +11,8 @@ from noisecog.core.errors import unknown
 from noisecog.data.files import Data
 from noisecog.data.reading import Missing, Reading
 from noisecog.engine.batch import lanes, map_chunks
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type
 from noisecog.models import get_model
 from noisecog.models.noise_sources import gambles
 from noisecog.models.noise_sources.gambles import Gamble

@@ -13,8 +13,9 @@ from noisecog.core.errors import InputError
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
 from noisecog.core.values import Number
-from noisecog.engine.batch import breadth, floor_power_of_two, lanes, map_chunks
+from noisecog.engine.batch import lanes, map_chunks
 from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import breadth, floor_power_of_two
 from noisecog.engine.keys import keys_for
 from noisecog.inference.fitter import Estimates, Fitter
 from noisecog.inference.summary import Case

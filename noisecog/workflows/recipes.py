@@ -16,7 +16,7 @@ from noisecog.core.summaries import SIMULATIONS
 from noisecog.core.trials import Trials
 from noisecog.data.source import check_size, reading_as
 from noisecog.data.writing import as_path
-from noisecog.engine.compiler import float_type
+from noisecog.engine.hardware import float_type
 from noisecog.inference.amortized import estimator as estimators
 from noisecog.inference.amortized import simulations
 from noisecog.inference.amortized.classifier import Classifier

@@ -16,8 +16,7 @@ import pyarrow.dataset
 import noisecog
 from noisecog.core.errors import InputError
 from noisecog.data.writing import read_json
-from noisecog.engine.batch import budget
-from noisecog.engine.compiler import devices, float_type
+from noisecog.engine.hardware import budget, devices, float_type
 from noisecog.engine.shards import Shard
 from noisecog.workflows.draws import as_tree
 

@@ -23,14 +23,9 @@ from noisecog.data.files import Data
 from noisecog.data.reading import Reading
 from noisecog.data.source import MOST_ROWS
 from noisecog.engine.agents import agents_per_chunk, for_each
-from noisecog.engine.batch import (
-    breadth,
-    floor_power_of_two,
-    map_chunks,
-    put,
-    take,
-)
+from noisecog.engine.batch import map_chunks, put, take
 from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import breadth, floor_power_of_two
 from noisecog.engine.keys import keys_for
 from noisecog.engine.progress import announce
 from noisecog.workflows import design as designs

@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 
 from noisecog.engine.batch import chunk_size, map_chunks
-from noisecog.engine.compiler import compiled, float_type
+from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import float_type
 
 ACCEPTED = 100
 _NEAREST = 5

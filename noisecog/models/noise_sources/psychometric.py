@@ -268,7 +268,6 @@ _COUNTS = replace(
     responses=(Column("successes", "How many were yes, or correct", allowed=NON_NEGATIVE),),
     task=replace(_TRIALS.task, generate=partial(_generate, as_counts=True)),
     log_likelihood=_binomial,
-    state_size=lambda settings: 64,  # A few rows would otherwise make very wide chunks.
     signals=(*_TRIALS.signals, Column("proportion", "successes / presentations")),
     compute_signals=lambda key, params, trials, settings: (
         _predict(key, params, trials, settings)

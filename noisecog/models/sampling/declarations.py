@@ -11,7 +11,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
 from noisecog.core.units import Unit
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
-from noisecog.engine.compiler import float_type
+from noisecog.engine.hardware import float_type
 from noisecog.models.sampling import moves
 from noisecog.models.sampling.sampler import Sampler
 from noisecog.models.sampling.target_kind import TargetKind

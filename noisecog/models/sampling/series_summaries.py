@@ -16,7 +16,7 @@ from noisecog.core.summaries import Summaries
 from noisecog.core.trials import Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import Choice
-from noisecog.engine.compiler import float_type
+from noisecog.engine.hardware import float_type
 from noisecog.statistics import masked
 from noisecog.statistics.masked import earlier, mean, named, named_quantiles
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from noisecog.core.errors import InputError
 from noisecog.engine.batch import join, put, take
-from noisecog.engine.compiler import float_type
+from noisecog.engine.hardware import float_type
 from noisecog.engine.keys import keys_for
 from noisecog.inference import bank, pooling
 from noisecog.inference.fitter import Estimates, Fitter
