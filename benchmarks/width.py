@@ -8,6 +8,7 @@ is therefore cold, and the others compile only what depends on the number of par
 """
 
 import argparse
+import csv
 import json
 import os
 import resource
@@ -69,6 +70,8 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
     is_fitted = verb in ("fit", "recover", "compare")
     values = {"simulations": SIMULATIONS} if is_fitted and not model.log_likelihood else {}
 
+    rivals = [name, _nested(model, folder / "1.csv")] if verb == "compare" else []
+
     def by_command(count: int) -> None:
         data, out = folder / f"{count}.csv", folder / f"{verb}-{count}"
         words = {
@@ -76,7 +79,7 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
             "check": [name, data],
             "fit": [name, data, "--out", out],
             "recover": [name, "--agents", count, "--out", out],
-            "compare": [name, "--data", data, "--out", out],
+            "compare": [*rivals, "--data", data, "--out", out],
             "diagnose": [data, "--out", out],
         }[verb]
         words += [f"--set={key}={x}" for key, x in values.items()]
@@ -89,7 +92,12 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
 
     def by_function(count: int) -> None:
         data = folder / f"{count}.csv"
-        arguments = {"simulate": (name, count), "recover": (name, count), "diagnose": (data,)}
+        arguments = {
+            "simulate": (name, count),
+            "recover": (name, count),
+            "diagnose": (data,),
+            "compare": (rivals, data),
+        }
         function(*arguments.get(verb, (name, data)), device=device, **values)
 
     for way, work in (("command", by_command), ("Python", by_function)):
@@ -99,6 +107,18 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
             labels = {"model": name, "verb": verb, "way": way, "participants": count}
             yield labels | {"import": imported} | found
             imported = 0.0
+
+
+def _nested(model, path: Path) -> str:
+    """A rival: the same model, with its last parameter held at one agent's value."""
+    from noisecog.core.values import Number
+
+    with path.open(encoding="utf-8") as file:
+        agent = next(csv.DictReader(file))
+    name = [
+        p.name for p in model.parameters if isinstance(p.allowed, Number) and agent.get(p.name)
+    ][-1]
+    return f"{model.name}:{name}={agent[name]}"
 
 
 def time_model(name: str, verbs: list[str], device: str) -> list[dict]:

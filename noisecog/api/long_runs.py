@@ -1,7 +1,7 @@
 """What `fit`, `recover` and `compare` share: resuming, shards and hosts, and the saved result."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -15,17 +15,13 @@ from noisecog.core.model import Model
 from noisecog.data.writing import Out, as_path
 from noisecog.engine.shards import Shard, join_hosts, leave_hosts, read_shard
 from noisecog.models import MODELS, AnyModel, get_model
-from noisecog.workflows import comparison_summary, fit_summary, folders, recovery_summary
+from noisecog.workflows import folders
 from noisecog.workflows.jobs import Job, in_memory, work
 from noisecog.workflows.pieces import Pieces, begin_or_resume, collect, discard, unfinished_folders
 from noisecog.workflows.results import KINDS, RUN, FinishedShard, Result
 
-# Reports are named, not imported, as a result that is not saved should not wait for matplotlib.
-_ENDINGS: dict[str, tuple[Callable[[Pieces], Result], str]] = {
-    "fit": (fit_summary.finish, "noisecog.report.fit_report"),
-    "recover": (recovery_summary.finish, "noisecog.report.recovery_report"),
-    "compare": (comparison_summary.finish, "noisecog.report.comparison_report"),
-}
+# Named, not imported, as a run should load only its own verb's, and matplotlib only for a report.
+_ENDINGS = {"fit": "fit", "recover": "recovery", "compare": "comparison"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class LongRun:
         if folder is None:
             with progress_bars(progress):
                 pieces = in_memory(job)
-            return _ENDINGS[job.plan.run["verb"]][0](pieces)
+            return _finish(pieces)
 
         with _resumable(folder):
             pieces = begin_or_resume(folder, job.plan, self.overwrite)
@@ -119,14 +115,19 @@ def merge(
         return _publish(pieces, found, folder, overwrite)
 
 
+def _finish(pieces: Pieces) -> Result:
+    name = _ENDINGS[pieces.plan.run["verb"]]
+    return import_module(f"noisecog.workflows.{name}_summary").finish(pieces)
+
+
 def _publish(pieces: Pieces, model: Model | None, folder: Path, overwrite: bool) -> Result:
     verb = pieces.plan.run["verb"]
-    finish, report = _ENDINGS[verb]
     pieces.require_complete()
     folders.check_destination(folder, KINDS[verb], overwrite)
     workroom = begin_or_resume(folder, pieces.plan, overwrite).folders[0]
-    result = finish(pieces)
-    folders.save(result, folder, import_module(report).write(result, model), overwrite)
+    result = _finish(pieces)
+    report = import_module(f"noisecog.report.{_ENDINGS[verb]}_report")
+    folders.save(result, folder, report.write(result, model), overwrite)
     discard(workroom)
     return replace(result, folder=folder, large=folders.open_large(KINDS[verb], folder))
 

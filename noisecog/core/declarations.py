@@ -82,6 +82,7 @@ class Column:
         is_observed: Whether a derived quantity follows from the data alone, and has no interval.
         lookalikes: A regular expression for other headers, in lower case, that may be meant for an
             optional input. The user is asked about one, so that the default never hides it.
+        applies: Whether the likelihood explains this response under these settings.
     """
 
     name: str
@@ -96,6 +97,7 @@ class Column:
     is_vector: bool = False
     is_observed: bool = False
     lookalikes: str = ""
+    applies: Callable[[Settings], bool] = lambda settings: True
 
 
 @dataclass(frozen=True)

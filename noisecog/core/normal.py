@@ -6,6 +6,7 @@ one exponential, and keep their relative precision however far out the tail is.
 
 import math
 from functools import cache
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -72,7 +73,7 @@ def _sine(angle: Array) -> Array:
 def _coefficients(degree: int) -> list[float]:
     """From the highest power down."""
 
-    def factor(place: np.ndarray) -> np.ndarray:
+    def factor(place: Any) -> Any:
         nearness = (place + 1) / 2
         return erfcx(_KNEE * (1 / nearness - 1) / math.sqrt(2)) / (2 * nearness)
 

@@ -121,8 +121,9 @@ def check_comparable(setups: Mapping[str, Setup]) -> None:
 
     def scored(setup: Setup) -> str:
         period = setup.settings.get("period")
-        names = ", ".join(column.name for column in setup.problem.model.responses)
-        if (model := setup.problem.model).log_likelihood is None:
+        model = setup.problem.model
+        names = ", ".join(x.name for x in model.responses if x.applies(setup.settings))
+        if model.log_likelihood is None:
             kind = model.summaries.name if model.summaries else "plain summaries"
             frame = [x.name for x in model.settings if isinstance(x.default, FromData)]
             return f"{kind} of {names}" + "".join(f", with {x} {setup.settings[x]}" for x in frame)

@@ -67,7 +67,8 @@ def compare(expected: Any, found: Any, is_exact: bool) -> tuple[float, bool]:
 
     Unless results are exact, the other agents may differ as independent runs would.
     """
-    are_same, are_alike = True, True
+    are_same: Any = True
+    are_alike: Any = True
     for ours, theirs in zip(*map(jax.tree.leaves, (expected, found)), strict=True):
         ours, theirs = (np.asarray(x, float).reshape(len(x), -1) for x in (ours, theirs))
         typical = np.median(np.abs(ours[np.isfinite(ours)])) if np.isfinite(ours).any() else 0.0

@@ -110,7 +110,7 @@ _predictions = jax.custom_jvp(_plain_predictions)
 @partial(_predictions.defjvp, symbolic_zeros=True)
 def _by_cell(primals: Any, tangents: Any) -> tuple[Array, Array]:
     """A cell depends on its own two variances alone, so two tangents give every derivative."""
-    volatility, stochasticity, outcomes, settings = primals
+    volatility, _, outcomes, settings = primals
     is_plain = not all(isinstance(x, SymbolicZero) for x in jax.tree.leaves(tangents[2:]))
     tangents = jax.tree.map(
         lambda x: jnp.zeros(x.shape, x.dtype) if isinstance(x, SymbolicZero) else x, tangents
@@ -121,7 +121,7 @@ def _by_cell(primals: Any, tangents: Any) -> tuple[Array, Array]:
     def step(state: Any, outcome: Array, shown: Array) -> tuple[Any, Signals]:
         cells, moves = state
         after, push = jax.linearize(
-            lambda *x: _learn(*x, outcome, shown, settings)[0], cells, volatility, stochasticity
+            lambda x, v, s: _learn(x, v, s, outcome, shown, settings)[0], cells, *primals[:2]
         )
         prediction, slope = jax.value_and_grad(_predict)(cells, settings)
         change = sum(

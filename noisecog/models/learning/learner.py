@@ -64,7 +64,7 @@ def learner(
         panels = (*panels, Panel("Learning rate", ("learning_rate",)))
 
     def over_blocks(
-        rule: Track, key: Array, params: Params, trials: Trials, settings: Settings
+        rule: Callable[..., Any], key: Array, params: Params, trials: Trials, settings: Settings
     ) -> Any:
         def one_block(block: Array, outcomes: Array) -> Any:
             own = dict(params)

@@ -18,6 +18,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
+from noisecog.core.times import SECOND
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Number
 from noisecog.models.memory import declarations, designs, exemplars, stepping, walk
@@ -25,11 +26,18 @@ from noisecog.models.memory import declarations, designs, exemplars, stepping, w
 MOST_PAIRS = 2**24
 """Of a trial and a distinct stimulus, for one person."""
 _MOST_ATTENDED = 4  # With more features than this, they share one sensitivity by default.
+
+
+def _has_times(settings: Settings) -> bool:
+    return settings["times"] == "yes"
+
+
 _RT = Column(
     "rt",
     "Response time",
     default=math.nan,
     lookalikes=r"rt[\W_]?(ms|s|sec)|(resp|react)[a-z]*[\W_]?time.*|latency.*",
+    applies=_has_times,
 )
 
 
@@ -40,10 +48,6 @@ def _digest(trials: Trials, settings: Settings) -> dict[str, Array]:
 
 
 _DIGEST = Digest(("items", "places"), _digest)
-
-
-def _has_times(settings: Settings) -> bool:
-    return settings["times"] == "yes"
 
 
 def _sums(params: Params, trials: Trials, settings: Settings) -> Array:
@@ -132,11 +136,6 @@ def _sensitivity_prior(settings: Settings) -> dist.Distribution:
 def _times(rows: Rows, settings: Settings) -> str:
     is_answered = "response" in rows and not np.isnan(rows["response"]).all()
     return "no" if is_answered and not (rows.get("rt", np.zeros(0)) > 0).any() else "yes"
-
-
-def _second(rows: Rows, settings: Settings) -> float:
-    times = rows.get("rt", np.zeros(0))
-    return 1000.0 if 2 * (times > 60).sum() > (times > 0).sum() else 1.0
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
@@ -243,12 +242,7 @@ MODEL = Model(
             Choice(("yes", "no")),
             FromData("yes, unless the responses have none", _times),
         ),
-        Setting(
-            "second",
-            "One second, in the units of rt",
-            POSITIVE,
-            FromData("1000 if most times are above 60, or else 1", _second),
-        ),
+        SECOND,
         Setting(
             "simulator",
             "Simulate from the likelihood's formulas, or walk step by step",

@@ -13,6 +13,7 @@ from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
+from noisecog.core.times import SECOND
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number, OrNone
 from noisecog.models.sampling import declarations
@@ -100,11 +101,6 @@ def _parameter(
 def _stimulus_scale(rows: Rows, settings: Settings) -> float:
     distances = np.nan_to_num(np.abs(rows["stimulus"] - rows["boundary"]))
     return float(f"{2 * distances.mean():.2g}") or 1.0
-
-
-def _second(rows: Rows, settings: Settings) -> float:
-    times = rows.get("rt", np.zeros(0))
-    return 1000.0 if (times > 60).sum() > (times <= 60).sum() else 1.0
 
 
 def _response(name: str, doc: str, allowed: Number | None = None) -> Column:
@@ -207,12 +203,7 @@ MODEL = Model(
             POSITIVE,
             FromData("twice the mean distance from the boundary", _stimulus_scale),
         ),
-        Setting(
-            "second",
-            "One second, in the units of rt",
-            POSITIVE,
-            FromData("1000 if most times are above 60, or else 1", _second),
-        ),
+        SECOND,
         Setting("sampler", "What draws the samples", Choice(tuple(SAMPLERS)), "mc3"),
         Setting(
             "stopping",
