@@ -56,6 +56,7 @@ class Number:
 
 POSITIVE = Number(low=0.0)
 NON_NEGATIVE = Number(low=0.0, closed=True)
+SHARE = Number(0.0, 1.0, closed=True)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import POSITIVE, Choice, Numbers, OrNone
 from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import medians
+from noisecog.models.parameters import log_normal
 
 MOST_TOTALS = 100_000
 _CELLS = 32
@@ -113,12 +114,11 @@ MODEL = Model(
     summary="Predicting a total from how much of it has gone by",
     citation="Griffiths & Tenenbaum (2006), Psychological Science",
     parameters=(
-        Parameter(
+        log_normal(
             "exponent",
             "γ in p(T) ∝ T^−γ, for family=power-law",
-            prior=lambda settings: dist.LogNormal(math.log(1.5), 0.75),
-            prior_text="LogNormal(ln 1.5, 0.75)",
-            allowed=POSITIVE,
+            1.5,
+            0.75,
             applies=lambda settings: settings["family"] == "power-law",
         ),
         _length("erlang_scale", "β in p(T) ∝ T exp(−T / β)", "erlang", 1.0, 1.5),

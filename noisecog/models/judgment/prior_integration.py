@@ -23,13 +23,12 @@ from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
-from noisecog.core.values import NON_NEGATIVE, POSITIVE, Count, Number, OrNone, Several
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, SHARE, Count, Number, OrNone, Several
 from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import estimates
 from noisecog.models.judgment.estimates import Moments, Prior
 
 MOST_LEVELS, MOST_COMPONENTS = 8, 4
-_SHARE = Number(0.0, 1.0, closed=True)
 _INPUTS = ("stimulus", "reliability", "blur", "feedback")
 _scored = shared.complete(*_INPUTS, "response")
 
@@ -237,7 +236,7 @@ MODEL = Model(
             "feedback",
             "1 if there was a cue, and 0 if none",
             default=1,
-            allowed=_SHARE,
+            allowed=SHARE,
             lookalikes=r"(has|no).?(feedback|cue)",
         ),
     ),
@@ -265,7 +264,7 @@ MODEL = Model(
             Setting("shift_mean", "The mean of the stimuli", Number(), 1.0),
             Setting("shift_sd", "Their SD", POSITIVE, 0.5),
             Setting("cue_levels", "Levels of reliability, at random", Count(1, MOST_LEVELS), 1),
-            Setting("no_feedback_share", "The share of trials without a cue", _SHARE, 0.0),
+            Setting("no_feedback_share", "The share of trials without a cue", SHARE, 0.0),
         ),
         generate=_generate,
     ),

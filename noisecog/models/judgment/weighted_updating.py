@@ -12,7 +12,6 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
 from jax.scipy.special import logit
 from scipy import special
@@ -26,6 +25,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Choice, Count, Number
 from noisecog.models.judgment import declarations as shared
+from noisecog.models.parameters import normal
 from noisecog.models.sampling.judge import RESPONSE, check_scale, scale_of
 
 _ROUNDING = 2e-7  # So that a report of exactly 99% is not beyond 0.99 in float32.
@@ -143,20 +143,15 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     return {"prior": prior, "llr": lead * logit(settings["chip_share"])}
 
 
-def _weight(name: str, doc: str, mean: float, sd: float) -> Parameter:
-    text = f"Normal({mean:g}, {sd:g})"
-    return Parameter(name, doc, lambda settings: dist.Normal(mean, sd), text, Number())
-
-
 _WEIGHTS = (
-    _weight("bias", "b: added to the log odds", 0.0, 1.0),
-    _weight("prior_weight", "α: 1 for Bayes, and less for base-rate neglect", 0.75, 1.0),
-    _weight("evidence_weight", "β: 1 for Bayes, and less for conservatism", 0.75, 1.0),
+    normal("bias", "b: added to the log odds", 0.0, 1.0),
+    normal("prior_weight", "α: 1 for Bayes, and less for base-rate neglect", 0.75, 1.0),
+    normal("evidence_weight", "β: 1 for Bayes, and less for conservatism", 0.75, 1.0),
 )
 _SLOPES = (
-    _weight("intercept", "b / σ", 0.0, 1.0),
-    _weight("prior_slope", "α / σ", 0.0, 2.0),
-    _weight("evidence_slope", "β / σ", 0.0, 2.0),
+    normal("intercept", "b / σ", 0.0, 1.0),
+    normal("prior_slope", "α / σ", 0.0, 2.0),
+    normal("evidence_slope", "β / σ", 0.0, 2.0),
 )
 _INPUTS = (
     Column("prior", "π: the hypothesis's probability beforehand", allowed=RESPONSE.allowed),

@@ -25,7 +25,7 @@ from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit
-from noisecog.core.values import POSITIVE, Count, Number
+from noisecog.core.values import POSITIVE, SHARE, Count, Number
 from noisecog.models.learning import declarations
 from noisecog.models.learning.beta_quantiles import beta_quantiles
 from noisecog.models.learning.cells import filter_cells, predict_cells
@@ -75,7 +75,7 @@ def _mean(axis: str) -> Parameter:
         f"μ: where the grid is centred, as a share of the {axis} range",
         prior=lambda settings: logit_normal(0.0, 2.5),
         prior_text="logit μ ~ Normal(0, 2.5)",
-        allowed=Number(0.0, 1.0, closed=True),
+        allowed=SHARE,
     )
 
 

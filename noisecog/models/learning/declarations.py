@@ -12,7 +12,8 @@ import numpyro.distributions as dist
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.model import Preset
 from noisecog.core.units import Unit
-from noisecog.core.values import POSITIVE, Number
+from noisecog.core.values import POSITIVE
+from noisecog.models.parameters import uniform
 
 
 def share_of_change(share: float) -> FromData:
@@ -22,13 +23,7 @@ def share_of_change(share: float) -> FromData:
 
 def rate(name: str, doc: str, low: float = 0.0, high: float = 1.0) -> Parameter:
     """A share between 0 and 1, with a uniform prior."""
-    return Parameter(
-        name,
-        doc,
-        prior=lambda settings: dist.Uniform(low, high),
-        prior_text=f"Uniform({low:g}, {high:g})",
-        allowed=Number(0.0, 1.0, closed=True),
-    )
+    return uniform(name, doc, low, high)
 
 
 def variance(name: str, doc: str) -> Parameter:

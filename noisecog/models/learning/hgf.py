@@ -8,15 +8,15 @@ those parameters have no likelihood.
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Panel, Parameter, Setting
+from noisecog.core.declarations import Panel, Setting
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params
 from noisecog.core.values import NON_NEGATIVE, POSITIVE
 from noisecog.models.learning import declarations, kalman
 from noisecog.models.learning.learner import Signals, initial_mean, learner, scan_block
+from noisecog.models.parameters import uniform
 
 _REACH = 30.0  # exp(κ μ) stays within float32.
 
@@ -69,19 +69,13 @@ MODEL = learner(
     summary="Hierarchical Gaussian filter: a second level tracks log volatility",
     citation="Mathys, Daunizeau, Friston & Stephan (2011)",
     parameters=(
-        Parameter(
-            "coupling",
-            "κ: how strongly the second level drives volatility",
-            prior=lambda settings: dist.Uniform(0.0, 1.0),
-            prior_text="Uniform(0, 1)",
-            allowed=NON_NEGATIVE,
+        uniform(
+            "coupling", "κ: how strongly the second level drives volatility", allowed=NON_NEGATIVE
         ),
         declarations.variance("tonic_volatility", "exp(ω): v while the second level is at 0"),
-        Parameter(
+        uniform(
             "volatility_drift",
             "ν: the variance with which the second level drifts",
-            prior=lambda settings: dist.Uniform(0.0, 1.0),
-            prior_text="Uniform(0, 1)",
             allowed=NON_NEGATIVE,
         ),
         declarations.OUTCOME_VARIANCE,

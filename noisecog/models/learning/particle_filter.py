@@ -30,6 +30,7 @@ from noisecog.core.values import POSITIVE, Choice, Count, Number
 from noisecog.engine import counter, particles
 from noisecog.models.learning import declarations, kalman
 from noisecog.models.learning.learner import Signals, initial_mean, learner, scan_block
+from noisecog.models.parameters import uniform
 
 _AXES = ("volatility", "stochasticity")
 _REACH = 1e12  # Variances stay within this factor of 1, and so within float32.
@@ -141,11 +142,11 @@ MODEL = learner(
     citation="Piray & Daw (2021, 2024)",
     parameters=(
         *map(_rate, _AXES),
-        Parameter(
+        uniform(
             "jump_sd",
             "The SD of a jump in ln v or ln s",
-            prior=lambda settings: dist.Uniform(0.05, 1.0),
-            prior_text="Uniform(0.05, 1)",
+            0.05,
+            1.0,
             allowed=Number(0.0, 10.0, closed=True),
             applies=lambda settings: settings["moves"] == "jumps",
         ),

@@ -15,7 +15,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import Choice, Count, Number, Several
+from noisecog.core.values import SHARE, Choice, Count, Number, Several
 from noisecog.models.memory import designs
 
 _FEWEST_TO_JUDGE = 100  # Answers with feedback, before their coding is doubted.
@@ -31,7 +31,7 @@ LAPSE = Parameter(
     "The share of answers that are guesses",
     prior=lambda settings: dist.Beta(1.5, 30.0),
     prior_text="Beta(1.5, 30)",
-    allowed=Number(0.0, 1.0, closed=True),
+    allowed=SHARE,
     default=0.0,
 )
 

@@ -5,7 +5,6 @@ walk one step towards its category's bound, and takes τ plus the wait for the w
 """
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +15,12 @@ from jax import Array
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
-from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.times import SECOND
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Number
 from noisecog.models.memory import declarations, designs, exemplars, stepping, walk
+from noisecog.models.parameters import log_normal, logit_normal
 
 MOST_PAIRS = 2**24
 """Of a trial and a distinct stimulus, for one person."""
@@ -167,14 +166,10 @@ def _check_times(seconds: np.ndarray, owners: np.ndarray) -> None:
         raise InputError("rt seems to be in seconds on some rows and milliseconds on others.")
 
 
-def _of_times(name: str, doc: str, median: float, sd: float, **more: Any) -> Parameter:
-    return Parameter(
-        name,
-        doc,
-        prior=lambda settings: dist.LogNormal(math.log(median), sd),
-        prior_text=f"LogNormal(log {median:g}, {sd:g})",
-        **{"allowed": NON_NEGATIVE, "applies": _has_times, **more},
-    )
+def _of_times(
+    name: str, doc: str, median: float, sd: float, allowed: Number = NON_NEGATIVE
+) -> Parameter:
+    return log_normal(name, doc, median, sd, allowed, applies=_has_times)
 
 
 MODEL = Model(
@@ -189,11 +184,11 @@ MODEL = Model(
             prior_text="LogNormal(log(2 / feature_scale), 1)",
             allowed=POSITIVE,
         ),
-        Parameter(
+        logit_normal(
             "decay",
             "d: what is left of an exemplar's strength after a trial; 1 for no forgetting",
-            prior=lambda settings: logit_normal(4.0, 1.5),
-            prior_text="logit-normal(4, 1.5)",
+            4.0,
+            1.5,
             allowed=Number(1e-6, 1.0, closed=True),
         ),
         Parameter(
@@ -203,11 +198,11 @@ MODEL = Model(
             prior_text="LogNormal(1, 0.6)",
             allowed=POSITIVE,
         ),
-        Parameter(
+        logit_normal(
             "bias",
             "P(A) without evidence: the bound for B as a share of both bounds",
-            prior=lambda settings: logit_normal(0.0, 0.4),
-            prior_text="logit-normal(0, 0.4)",
+            0.0,
+            0.4,
             allowed=Number(0.0, 1.0),
             default=0.5,
         ),

@@ -19,6 +19,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import POSITIVE, Choice, Count, Number
 from noisecog.models.memory import declarations, designs, exemplars, svm
+from noisecog.models.parameters import uniform
 
 MOST_STIMULI, MOST_TEAMS = 1024, 32
 _SHARE_OF_TESTS = 0.05  # Fewer trials without feedback than this are more likely gaps than a test.
@@ -175,11 +176,11 @@ MODEL = Model(
             applies=lambda settings: not _is_game(settings),
             is_held=True,
         ),
-        Parameter(
+        uniform(
             "sharing",
             "s: the game kernel's similarity of games with one team in common",
-            prior=lambda settings: dist.Uniform(0.0, 0.5),
-            prior_text="Uniform(0, 0.5)",
+            0.0,
+            0.5,
             allowed=Number(0.0, 0.5, closed=True),
             default=0.5,
             applies=_is_game,

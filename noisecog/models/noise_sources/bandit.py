@@ -13,7 +13,7 @@ from noisecog.core.model import Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.core.units import Unit, Units
-from noisecog.core.values import Choice, Count, Number
+from noisecog.core.values import SHARE, Choice, Count, Number
 from noisecog.models.noise_sources import scales
 
 ARMS = ("reward_1", "reward_2")
@@ -103,7 +103,6 @@ def _end(name: str, index: int, usual: str) -> Setting:
     return Setting(f"{name}_reward", f"The {name} end of the rewards' scale", Number(), default)
 
 
-_FLAG = Number(0.0, 1.0, closed=True)
 INPUTS = (
     *(
         Column(name, f"What arm {n} paid, or would have", Unit.POSITION, default=math.nan)
@@ -114,14 +113,14 @@ INPUTS = (
         "forced",
         "1 if the arm was imposed",
         default=0.0,
-        allowed=_FLAG,
+        allowed=SHARE,
         lookalikes=r".*(forced|cued|imposed|free).*",
     ),
     Column(
         "partial",
         "1 if only the played arm's reward was shown",
         default=0.0,
-        allowed=_FLAG,
+        allowed=SHARE,
         lookalikes=r".*(partial|complete|counterfactual).*",
     ),
 )
@@ -141,7 +140,7 @@ TASK = Task(
     settings=(
         Setting("blocks", "Blocks per agent", Count(1, 1000), 8),
         Setting("trials", "Trials per block", Count(2, 100_000), 56),
-        Setting("forced_share", "The share of trials on which an arm is imposed", _FLAG, 0.0),
+        Setting("forced_share", "The share of trials on which an arm is imposed", SHARE, 0.0),
     ),
     generate=_generate,
     is_shared=lambda settings: False,

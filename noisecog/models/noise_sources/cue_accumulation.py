@@ -25,6 +25,7 @@ from noisecog.core.trials import Digest, Params, Trials
 from noisecog.core.values import NON_NEGATIVE
 from noisecog.models.noise_sources import cue_llr, orientations
 from noisecog.models.noise_sources import cue_parts as parts
+from noisecog.models.parameters import log_normal
 
 _SINE = math.sqrt(3) / 2  # Of a third of a turn.
 _LEAST_PROBABILITY = 1e-12
@@ -166,11 +167,11 @@ MODEL = Model(
     summary="Categorizing a run of orientations, with sensory, computational and response noise",
     citation="Drugowitsch, Wyart, Devauchelle & Koechlin (2016)",
     parameters=(
-        Parameter(
+        log_normal(
             "sensory_sd",
             "The SD of the noise on each orientation, always in radians",
-            prior=lambda settings: dist.LogNormal(math.log(0.15), 1.0),
-            prior_text="LogNormal(ln 0.15, 1)",
+            0.15,
+            1.0,
             allowed=NON_NEGATIVE,
         ),
         _in_evidence("computational_sd", "The SD of the noise on each cue's log likelihoods", 0.4),

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, FromData, Setting
 from noisecog.core.errors import InputError
-from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Rows
-from noisecog.core.values import Choice, Count, Number, Several
+from noisecog.core.values import Choice, Count, Several
+from noisecog.models.parameters import logit_normal
 
 TINY = 1e-12
 """Added to a variance, so that an observer without noise still has a likelihood."""
@@ -24,13 +24,7 @@ VARY_COUNT = (
     "with their number, and response noise does not."
 )
 
-LAPSE = Parameter(
-    "lapse",
-    "λ: the probability of a blind guess",
-    prior=lambda settings: logit_normal(-4.0, 1.25),
-    prior_text="logit-normal(−4, 1.25)",
-    allowed=Number(0.0, 1.0, closed=True),
-)
+LAPSE = logit_normal("lapse", "λ: the probability of a blind guess", -4.0, 1.25)
 TASK_SETTINGS = (
     Setting("trials", "Trials for each agent", Count(1, 100_000), 600),
     Setting("cues", "The lengths of sequences, drawn evenly", Several(Count(1, 64)), (2, 4, 8, 16)),

@@ -10,6 +10,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params
 from noisecog.core.values import POSITIVE, Number
 from noisecog.models.noise_sources import scales
+from noisecog.models.parameters import normal
 
 
 def signal_drive(params: Params, signal: Array, settings: Settings) -> Array:
@@ -34,12 +35,11 @@ SIGNAL_PARAMETERS = (
         allowed=Number(),
         default=FromData("1 / signal_scale", lambda rows, settings: 1 / settings["signal_scale"]),
     ),
-    Parameter(
+    normal(
         "offset",
         "The leaning towards the second answer at signal_origin, in the same SDs",
-        prior=lambda settings: dist.Normal(0.0, 1.5),
-        prior_text="Normal(0, 1.5)",
-        allowed=Number(),
+        0.0,
+        1.5,
         default=0.0,
     ),
 )

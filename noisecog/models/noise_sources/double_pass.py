@@ -6,19 +6,19 @@ trials. The likelihood has one term for each stimulus.
 
 import jax
 import jax.numpy as jnp
-import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting, Shares
+from noisecog.core.declarations import Column, Curve, FromData, Setting, Shares
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.normal import cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import Count, Number
+from noisecog.core.values import Count
 from noisecog.models.noise_sources import detection, scales, showings
 from noisecog.models.noise_sources.cells import Cells, Tally, are_known
 from noisecog.models.noise_sources.detection import signal_drive
+from noisecog.models.parameters import uniform
 
 _STIMULI = Cells("stimulus", "signal")
 
@@ -90,12 +90,9 @@ MODEL = Model(
     citation="Burgess & Colborne (1988); Drugowitsch, Wyart, Devauchelle & Koechlin (2016)",
     parameters=(
         *detection.SIGNAL_PARAMETERS,
-        Parameter(
+        uniform(
             "bias_share",
             "ρ: the share of the error's variance that is fixed for a stimulus",
-            prior=lambda settings: dist.Uniform(0.0, 1.0),
-            prior_text="Uniform(0, 1)",
-            allowed=Number(0.0, 1.0, closed=True),
             caveat="Where trials repeat in the same order, effects of earlier trials count as bias",
         ),
     ),

@@ -20,12 +20,12 @@ from noisecog.core.choice import log_probit_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
-from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
 from noisecog.models.noise_sources import detection, scales
 from noisecog.models.noise_sources.cells import Cells, are_known
+from noisecog.models.parameters import log_normal, logit_normal
 
 _CONDITIONS = Cells("contrast", "external_noise")
 _SDS_PER_D_PRIME = {"two-interval": math.sqrt(0.5), "yes-no": 0.5}
@@ -170,25 +170,13 @@ _EQUIVALENT = Parameter(
     prior_text="LogNormal(ln(0.7 × usual_noise), 1)",
     allowed=NON_NEGATIVE,
 )
-_LAPSE = Parameter(
-    "lapse",
-    "The share of answers that are guesses",
-    prior=lambda settings: logit_normal(-4.0, 1.2),
-    prior_text="logit-normal(−4, 1.2)",
-    allowed=Number(0.0, 1.0, closed=True),
-)
-_EXPONENT = Parameter(
-    "exponent",
-    "γ: the power of the transducer",
-    prior=lambda settings: dist.LogNormal(math.log(1.7), 0.4),
-    prior_text="LogNormal(ln 1.7, 0.4)",
-    allowed=POSITIVE,
-)
-_MULTIPLICATIVE = Parameter(
+_LAPSE = logit_normal("lapse", "The share of answers that are guesses", -4.0, 1.2)
+_EXPONENT = log_normal("exponent", "γ: the power of the transducer", 1.7, 0.4)
+_MULTIPLICATIVE = log_normal(
     "multiplicative_noise",
     "N_m: internal noise in proportion to the response. d′ never reaches 1 / N_m",
-    prior=lambda settings: dist.LogNormal(math.log(0.2), 0.7),
-    prior_text="LogNormal(ln 0.2, 0.7)",
+    0.2,
+    0.7,
     allowed=NON_NEGATIVE,
     caveat="It limits the best accuracy, as lapse does, so the two trade off",
 )

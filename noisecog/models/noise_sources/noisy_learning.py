@@ -21,6 +21,7 @@ from noisecog.core.units import Unit
 from noisecog.core.values import Choice, Count, Number
 from noisecog.models.noise_sources import bandit, scales, value_filters
 from noisecog.models.noise_sources.value_filters import START, Events, Filtered, Values
+from noisecog.models.parameters import log_normal, normal, uniform
 
 _TIE = 1e-6  # Values that are nearer than this favour neither arm.
 _DERIVING_PARTICLES = 32
@@ -138,25 +139,18 @@ def _enough_particles(rows: Rows, settings: Settings) -> int:
     return min(128 * math.ceil(np.bincount(scales.owners(rows)).max() / 500), 2048)
 
 
-def _rate(name: str, doc: str, is_own: bool) -> Parameter:
-    return Parameter(
-        name,
-        doc,
-        prior=lambda settings: dist.Uniform(0.0, 1.0),
-        prior_text="Uniform(0, 1)",
-        allowed=Number(0.0, 1.0, closed=True),
-        default=0.5,
-        applies=lambda settings: is_own or settings["rates"] == "separate",
-    )
-
-
 MODEL = Model(
     name="noisy-learning",
     summary="Noisy reinforcement learning: how much of seeming exploration is noise in learning",
     citation="Findling, Skvortsova, Dromnelle, Palminteri & Wyart (2019)",
     parameters=(
-        _rate("learning_rate", "α for the arm that was played", is_own=True),
-        _rate("unchosen_rate", "α for the other arm, if rates is separate", is_own=False),
+        uniform("learning_rate", "α for the arm that was played", default=0.5),
+        uniform(
+            "unchosen_rate",
+            "α for the other arm, if rates is separate",
+            default=0.5,
+            applies=lambda settings: settings["rates"] == "separate",
+        ),
         Parameter(
             "learning_noise",
             "ζ: the SD of an update's noise, as a share of its error or of the rewards' scale",
@@ -166,20 +160,19 @@ MODEL = Model(
             caveat="One participant's few hundred trials are weak evidence of it",
             default=0.3,
         ),
-        Parameter(
+        log_normal(
             "inverse_temperature",
             "β: the log odds of a choice for a gap in value of the rewards' whole scale",
-            prior=lambda settings: dist.LogNormal(math.log(12.0), 1.0),
-            prior_text="LogNormal(ln 12, 1)",
+            12.0,
+            1.0,
             allowed=Number(0.0, 1e6, closed=True),
             default=20.0,
         ),
-        Parameter(
+        normal(
             "repetition",
             "ξ: the log odds added to the arm that was played last",
-            prior=lambda settings: dist.Normal(0.0, 1.0),
-            prior_text="Normal(0, 1)",
-            allowed=Number(),
+            0.0,
+            1.0,
             default=0.0,
         ),
     ),

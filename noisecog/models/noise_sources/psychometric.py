@@ -24,13 +24,13 @@ from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setti
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.normal import cdf
-from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
 from noisecog.models.noise_sources import detection, scales
 from noisecog.models.noise_sources.cells import Cells, Tally, are_known
+from noisecog.models.parameters import logit_normal
 
 _CURVES: dict[str, Callable[[Any], Array]] = {"normal": cdf, "logistic": jax.nn.sigmoid}
 _LEVELS = Cells("level")
@@ -167,7 +167,6 @@ def _generate(key: Array, settings: Settings, as_counts: bool = False) -> dict[s
     return {"level": jax.random.permutation(key, jnp.tile(levels, settings["repeats"]), 1)}
 
 
-_RATE = Number(0.0, 1.0, closed=True)
 _LEVEL = Column("level", "The strength of the stimulus", Unit.POSITION)
 _TRIALS = Model(
     name="psychometric",
@@ -199,20 +198,14 @@ _TRIALS = Model(
             allowed=POSITIVE,
             applies=_is_log,
         ),
-        Parameter(
+        logit_normal(
             "guess",
             "The curve's floor. Fix it at 1 / K for accuracy among K alternatives",
-            prior=lambda settings: logit_normal(-1.5, 2.2, 0.0, 0.6),
-            prior_text="logit-normal(−1.5, 2.2) between 0 and 0.6",
-            allowed=_RATE,
+            -1.5,
+            2.2,
+            high=0.6,
         ),
-        Parameter(
-            "lapse",
-            "How far the curve's ceiling is below 1",
-            prior=lambda settings: logit_normal(-3.0, 1.4, 0.0, 0.6),
-            prior_text="logit-normal(−3, 1.4) between 0 and 0.6",
-            allowed=_RATE,
-        ),
+        logit_normal("lapse", "How far the curve's ceiling is below 1", -3.0, 1.4, high=0.6),
     ),
     settings=(
         Setting("curve", "The shape, F", Choice(tuple(_CURVES)), "normal"),

@@ -5,15 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import numpyro.distributions as dist
 
-from noisecog.core.declarations import Column, FromData, Parameter, Setting, Shares
+from noisecog.core.declarations import Column, FromData, Setting, Shares
 from noisecog.core.errors import InputError
-from noisecog.core.priors import logit_normal
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
-from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
 from noisecog.models.noise_sources.offers import MOST_OUTCOMES, Form
+from noisecog.models.parameters import log_normal, logit_normal
 
 _CHECKED_ROWS = 4096
 
@@ -30,25 +29,16 @@ def is_mixed(settings: Settings) -> bool:
     return settings["mixed"] == "yes"
 
 
-def _positive(
-    name: str, doc: str, median: float, sd: float, allowed: Number = POSITIVE, **more: Any
-) -> Parameter:
-    text = f"LogNormal(ln {median:g}, {sd:g})"
-    return Parameter(
-        name, doc, lambda _: dist.LogNormal(math.log(median), sd), text, allowed, **more
-    )
-
-
 PARAMETERS = (
-    _positive("curvature", "r: the power of utility; below 1, averse to risk in gains", 0.8, 0.6),
-    _positive(
+    log_normal("curvature", "r: the power of utility; below 1, averse to risk in gains", 0.8, 0.6),
+    log_normal(
         "loss_aversion",
         "λ: the weight of losses, where there are both gains and losses",
         1.5,
         0.7,
         applies=is_mixed,
     ),
-    _positive(
+    log_normal(
         "noise_sd",
         "σ: Fechner noise, where the largest outcome is worth 1, for noise=fechner or both",
         0.04,
@@ -56,7 +46,7 @@ PARAMETERS = (
         allowed=NON_NEGATIVE,
         applies=has_fechner_noise,
     ),
-    _positive(
+    log_normal(
         "preference_sd",
         "s: the SD of ln r from choice to choice, for noise=random-preference or both",
         0.3,
@@ -64,13 +54,7 @@ PARAMETERS = (
         allowed=NON_NEGATIVE,
         applies=has_random_preference,
     ),
-    Parameter(
-        "tremble",
-        "ω: the share of choices that are guesses",
-        prior=lambda settings: logit_normal(-3.0, 2.0),
-        prior_text="its logit ~ Normal(−3, 2)",
-        allowed=Number(0.0, 1.0, closed=True),
-    ),
+    logit_normal("tremble", "ω: the share of choices that are guesses", -3.0, 2.0),
 )
 SIGNALS = (
     Column("prediction", "The probability of choosing B, or the gamble"),

@@ -15,7 +15,7 @@ from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.times import SECOND
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number, OrNone
+from noisecog.core.values import NON_NEGATIVE, POSITIVE, SHARE, Choice, Count, Number, OrNone
 from noisecog.models.sampling import declarations
 from noisecog.models.sampling.abs_summaries import SUMMARIES
 from noisecog.models.sampling.autocorrelated import is_fixed, sampler_of, simulate
@@ -110,9 +110,6 @@ def _response(name: str, doc: str, allowed: Number | None = None) -> Column:
 
 def _any_answered(trials: Trials, settings: Settings) -> Array:
     return (~jnp.isnan(jnp.stack([trials[column.name] for column in MODEL.responses]))).any(0)
-
-
-_SHARE = Number(0.0, 1.0, closed=True)
 
 
 MODEL = Model(
@@ -246,10 +243,10 @@ MODEL = Model(
     ),
     responses=(
         _response("estimate", "The last sample, or the mean"),
-        _response("choice", "1 for high and 0 for low: the larger count", _SHARE),
+        _response("choice", "1 for high and 0 for low: the larger count", SHARE),
         _response("rt", "Response time in seconds"),
-        _response("confidence", "The chosen response's share of the counts", _SHARE),
-        _response("probability", "The judged probability of high: its share of the counts", _SHARE),
+        _response("confidence", "The chosen response's share of the counts", SHARE),
+        _response("probability", "The judged probability of high: its share of the counts", SHARE),
         _response("interval_low", "The samples' lower quantile"),
         _response("interval_high", "Their upper quantile"),
     ),

@@ -10,7 +10,6 @@ from functools import cache, partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
 
 from noisecog.core.declarations import Parameter
@@ -20,6 +19,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Number
 from noisecog.engine import counter
+from noisecog.models.parameters import uniform
 from noisecog.models.sampling import declarations, series
 from noisecog.models.sampling.sampler import as_runs, from_runs, hold_last
 from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES, check_precision
@@ -82,11 +82,11 @@ def _model(name: str, summary: str, weights: Weights, *parameters: Parameter) ->
     )
 
 
-_AUTOCORRELATION = Parameter(
+_AUTOCORRELATION = uniform(
     "autocorrelation",
     "φ: the share of the state that stays for the next trial",
-    prior=lambda settings: dist.Uniform(-0.5, 0.99),
-    prior_text="Uniform(−0.5, 0.99)",
+    -0.5,
+    0.99,
     allowed=Number(-1.0, 1.0),
     default=0.5,
 )

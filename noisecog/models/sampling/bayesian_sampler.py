@@ -9,7 +9,7 @@ import numpyro.distributions as dist
 
 from noisecog.core.declarations import Parameter
 from noisecog.core.trials import Params
-from noisecog.core.values import POSITIVE, Number
+from noisecog.core.values import POSITIVE, SHARE
 from noisecog.models.sampling.judge import Rule, Truth, judge
 
 
@@ -37,7 +37,7 @@ MODEL = judge(
             "N′ / N: the share of the samples that a conjunction or disjunction gets",
             prior=lambda settings: dist.Beta(2.0, 1.0),
             prior_text="Beta(2, 1)",
-            allowed=Number(0.0, 1.0, closed=True),
+            allowed=SHARE,
             default=1.0,
         ),
     ),

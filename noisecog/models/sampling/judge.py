@@ -24,7 +24,8 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Preset, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import NON_NEGATIVE, Count, Number, OrNone
+from noisecog.core.values import NON_NEGATIVE, SHARE, Count, Number, OrNone
+from noisecog.models.parameters import log_normal, uniform
 from noisecog.statistics.queries import QUERIES
 
 MOST_PAIRS = 6
@@ -255,11 +256,10 @@ def _event(name: str, doc: str, concentration: int) -> Parameter:
         f"{doc}, as the agent believes it, for each pair",
         prior=lambda settings: dist.Beta(concentration, concentration).expand([settings["pairs"]]),
         prior_text=f"Beta({concentration}, {concentration})",
-        allowed=_SHARE,
+        allowed=SHARE,
     )
 
 
-_SHARE = Number(0.0, 1.0, closed=True)
 # Together these priors are uniform over the four cells' probabilities.
 _EVENTS = (
     _event("p_a", "P(A)", 2),
@@ -274,19 +274,16 @@ _SAMPLES = Parameter(
     allowed=Number(1.0, 1000.0, closed=True),
     is_size=True,
 )
-_NOISE = Parameter(
+_NOISE = log_normal(
     "noise_sd",
     "The SD of normal noise in reporting a judgment, on the scale from 0 to 1",
-    prior=lambda settings: dist.LogNormal(math.log(0.08), 0.4),
-    prior_text="LogNormal(ln 0.08, 0.4)",
+    0.08,
+    0.4,
     allowed=NON_NEGATIVE,
 )
-_TENS = Parameter(
+_TENS = uniform(
     "tens_share",
     "The share of responses that are rounded to tenths of the scale",
-    prior=lambda settings: dist.Uniform(0.0, 1.0),
-    prior_text="Uniform(0, 1)",
-    allowed=_SHARE,
     applies=_has_tens,
 )
 INPUTS = (
@@ -315,7 +312,7 @@ _SETTINGS = (
         OrNone(Count(2, 100)),
         FromData("20, or 10, 5 or 4 if all responses lie on those", _usual_steps),
     ),
-    Setting("lapse", "The share of responses that are uniform guesses", _SHARE, 0.01),
+    Setting("lapse", "The share of responses that are uniform guesses", SHARE, 0.01),
 )
 _EXACT = Preset(
     "exact",

@@ -5,11 +5,11 @@ probability d. The mean judgments are much like the Bayesian Sampler's; the vari
 """
 
 import jax.numpy as jnp
-import numpyro.distributions as dist
 
 from noisecog.core.declarations import Parameter
 from noisecog.core.trials import Params
 from noisecog.core.values import Number
+from noisecog.models.parameters import uniform
 from noisecog.models.sampling.judge import IS_COMPOUND, IS_CONDITIONAL, Rule, Truth, judge
 
 
@@ -24,10 +24,7 @@ def rule(params: Params, truth: Truth) -> Rule:
 
 
 def _error(name: str, doc: str, most: float, default: float | None = None) -> Parameter:
-    allowed = Number(0.0, 0.5, closed=True)
-    return Parameter(
-        name, doc, lambda _: dist.Uniform(0, most), f"Uniform(0, {most})", allowed, default=default
-    )
+    return uniform(name, doc, 0.0, most, Number(0.0, 0.5, closed=True), default=default)
 
 
 MODEL = judge(
