@@ -25,6 +25,11 @@ axis of blocks.
 """
 
 
+def owners(rows: Rows) -> np.ndarray:
+    """Each row's participant, from where blocks restart. Two may be taken for one."""
+    return np.cumsum(rows["block_start"] & (np.diff(rows["block"], prepend=np.inf) <= 0))
+
+
 @dataclass(frozen=True)
 class Digest:
     """Arrays that follow from an agent's inputs alone, and so need computing only once in a fit.

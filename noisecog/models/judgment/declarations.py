@@ -1,19 +1,15 @@
 """Declarations that several models of judgment share."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints, transforms
 
 from noisecog.core.declarations import Parameter, Setting
 from noisecog.core.model import Preset
-from noisecog.core.settings import Settings
-from noisecog.core.trials import Rows, Trials
 from noisecog.core.units import Unit
 from noisecog.core.values import NON_NEGATIVE, Count
 
@@ -43,19 +39,6 @@ def noise(name: str, doc: str, median: float, unit: Unit = Unit.NONE) -> Paramet
 def trial_count(default: int) -> Setting:
     """The length of a task."""
     return Setting("trials", "How many", Count(1, 100_000), default)
-
-
-def complete(*names: str) -> Callable[[Trials, Settings], Array]:
-    """A model's `scored`: the trials on which none of these is missing."""
-    return lambda trials, settings: ~jnp.isnan(jnp.stack([trials[x] for x in names])).any(0)
-
-
-def complete_rows(rows: Rows, *names: str) -> list[np.ndarray]:
-    """These columns, where none is missing. All are empty if one is absent, as in a design."""
-    if not {*names} <= {*rows}:
-        return [np.zeros(0)] * len(names)
-    columns = np.stack([rows[name] for name in names])
-    return list(columns[:, ~np.isnan(columns).any(0)])
 
 
 def normal_log_density(error: Any, variance: Any) -> Array:

@@ -20,11 +20,15 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import POSITIVE, Choice, Numbers, OrNone
 from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import medians
+from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.parameters import log_normal
 
 MOST_TOTALS = 100_000
 _CELLS = 32
-_scored = shared.complete("elapsed", "response")
+
+
+def _scored(trials: Trials, settings: Settings) -> Array:
+    return are_known(trials, "elapsed", "response")
 
 
 def log_prediction(params: Params, trials: Trials, settings: Settings) -> Array:
@@ -53,7 +57,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
 
 def _signals(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
     prediction = jnp.exp(log_prediction(params, trials, settings))
-    return {"prediction": jnp.where(jnp.isnan(trials["elapsed"]), jnp.nan, prediction)}
+    return {"prediction": where_known(prediction, trials, "elapsed")}
 
 
 def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -71,7 +75,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     for name in ("elapsed", "response"):
         if (rows.get(name, np.ones(1)) <= 0).any():
             raise InputError(f"Every {name} must be above 0. If 0 means none, say --missing 0.")
-    elapsed, response = shared.complete_rows(rows, "elapsed", "response")
+    elapsed, response = known(rows, "elapsed", "response")
     # No prior predicts less than has elapsed, so noise can put at most half of the reports there.
     if (short := (response < elapsed).sum()) > elapsed.size / 2 + 2 * math.sqrt(elapsed.size):
         raise InputError(

@@ -27,10 +27,14 @@ from noisecog.core.values import NON_NEGATIVE, POSITIVE, SHARE, Count, Number, O
 from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import estimates
 from noisecog.models.judgment.estimates import Moments, Prior
+from noisecog.models.missing import are_known, known, where_known
 
 MOST_LEVELS, MOST_COMPONENTS = 8, 4
 _INPUTS = ("stimulus", "reliability", "blur", "feedback")
-_scored = shared.complete(*_INPUTS, "response")
+
+
+def _scored(trials: Trials, settings: Settings) -> Array:
+    return are_known(trials, *_INPUTS, "response")
 
 
 def _prior(params: Params, trials: Trials, settings: Settings) -> Prior:
@@ -75,7 +79,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
 
 
 def _given(values: Array, trials: Trials) -> Array:
-    return jnp.where(shared.complete(*_INPUTS)(trials, {}), values, jnp.nan)
+    return where_known(values, trials, *_INPUTS)
 
 
 def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -130,7 +134,7 @@ def _count_levels(rows: Rows, settings: Settings) -> int:
 
 
 def _units(rows: Rows, settings: Settings) -> Units:
-    (stimuli,) = shared.complete_rows(rows, "stimulus")
+    (stimuli,) = known(rows, "stimulus")
     if not stimuli.size:
         return Units()
     return Units(stimuli.mean(), stimuli.std() if np.ptp(stimuli) else settings["prior_sd"])
@@ -148,7 +152,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
         raise InputError(f"levels is {settings['levels']}, but reliability has {found} labels.")
     if (rows["feedback"] % 1 > 0).any():
         raise InputError("feedback must be 1 where there was a cue, and 0 where there was none.")
-    (stimuli,) = shared.complete_rows(rows, "stimulus")
+    (stimuli,) = known(rows, "stimulus")
     if is_own and stimuli.size and not np.ptp(stimuli):
         raise InputError("The stimulus never varies, so prior_sd must be given.")
     _check_units(rows, is_own)
@@ -156,7 +160,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
 
 def _check_units(rows: Rows, is_own: bool) -> None:
     """The slope on the stimulus is w, and under the true prior r² is at most w."""
-    *pair, feedback = shared.complete_rows(rows, "stimulus", "response", "feedback")
+    *pair, feedback = known(rows, "stimulus", "response", "feedback")
     stimulus, response = (x[feedback == 1] for x in pair)
     if stimulus.size < 3 or not (np.ptp(stimulus) and np.ptp(response)):
         return

@@ -25,12 +25,19 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Choice, Count, Number
 from noisecog.models.judgment import declarations as shared
+from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.parameters import normal
 from noisecog.models.sampling.judge import RESPONSE, check_scale, scale_of
 
 _ROUNDING = 2e-7  # So that a report of exactly 99% is not beyond 0.99 in float32.
-_reported = shared.complete("prior", "llr", "response")
-_chosen = shared.complete("prior", "llr", "choice")
+
+
+def _reported(trials: Trials, settings: Settings) -> Array:
+    return are_known(trials, "prior", "llr", "response")
+
+
+def _chosen(trials: Trials, settings: Settings) -> Array:
+    return are_known(trials, "prior", "llr", "choice")
 
 
 def _log_odds(
@@ -74,7 +81,7 @@ def choice_log_likelihood(key: Array, params: Params, trials: Trials, settings: 
 
 
 def _given(values: Array, trials: Trials) -> Array:
-    return jnp.where(jnp.isnan(trials["prior"] + trials["llr"]), jnp.nan, values)
+    return where_known(values, trials, "prior", "llr")
 
 
 def _report(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -125,7 +132,7 @@ def _check(
     for prior in rows["prior"][(rows["prior"] <= 0) | (rows["prior"] >= scale)]:
         raise InputError(f"A prior of {prior:g} has no log odds: all must lie inside 0 to {scale}.")
     check_scale(rows, settings.get("scale", math.inf))
-    prior, llr, _ = shared.complete_rows(rows, "prior", "llr", answer)
+    prior, llr, _ = known(rows, "prior", "llr", answer)
     terms = np.ones_like(llr), special.logit(prior / scale), llr
     free = {p.name: x for p, x in zip(weights, terms, strict=True) if p.name not in fixed}
     if 0 < len(free) < llr.size and np.linalg.matrix_rank([*free.values()], rtol=1e-6) < len(free):

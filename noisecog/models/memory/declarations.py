@@ -14,7 +14,7 @@ from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.trials import Params, Rows, Trials, owners
 from noisecog.core.values import SHARE, Choice, Count, Number, Several
 from noisecog.models.memory import designs
 
@@ -46,11 +46,6 @@ def _feature_scale(rows: Rows, settings: Settings) -> tuple[float, ...]:
         raise InputError("No trial has a stimulus with all of its features.")
     spans = np.ptp(np.quantile(stimuli, [0.005, 0.995], axis=0, method="nearest"), axis=0)
     return tuple(float(f"{span / 6:.2g}") or 1.0 for span in spans)
-
-
-def owners(rows: Rows) -> np.ndarray:
-    """A number for each row's person, who begins where the blocks start again."""
-    return (rows["block_start"] & (np.diff(rows["block"], prepend=0) <= 0)).cumsum()
 
 
 def _most_distinct(rows: Rows, settings: Settings) -> int:

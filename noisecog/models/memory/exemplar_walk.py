@@ -17,7 +17,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.model import Model
 from noisecog.core.settings import Settings
 from noisecog.core.times import SECOND
-from noisecog.core.trials import Digest, Params, Rows, Trials
+from noisecog.core.trials import Digest, Params, Rows, Trials, owners
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Number
 from noisecog.models.memory import declarations, designs, exemplars, stepping, walk
 from noisecog.models.parameters import log_normal, logit_normal
@@ -139,15 +139,15 @@ def _times(rows: Rows, settings: Settings) -> str:
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     declarations.check_trials(settings, rows)
-    owners = declarations.owners(rows)
-    trials = np.bincount(owners).max()
+    people = owners(rows)
+    trials = np.bincount(people).max()
     if trials * (stimuli := settings["distinct_stimuli"]) > MOST_PAIRS:
         raise InputError(
             f"{trials:,} trials × {stimuli:,} different stimuli pass the limit of {MOST_PAIRS:,} "
             "a person. Round the features."
         )
     if _has_times(settings) and (is_timed := rows.get("rt", np.zeros(0)) > 0).any():
-        _check_times(rows["rt"][is_timed] / settings["second"], owners[is_timed])
+        _check_times(rows["rt"][is_timed] / settings["second"], people[is_timed])
     if settings["simulator"] == "steps":
         bounds = np.array(_bounds({"threshold": np.nan, "bias": np.nan} | dict(fixed)))
         is_whole = np.abs(bounds - bounds.round()) < 1e-4
@@ -158,11 +158,11 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
             )
 
 
-def _check_times(seconds: np.ndarray, owners: np.ndarray) -> None:
+def _check_times(seconds: np.ndarray, people: np.ndarray) -> None:
     if not 0.05 < (median := np.median(seconds)) < 60:
         raise InputError(f"The median rt would be {median:g} s. Give its unit: --set second=…")
     is_far = np.abs(np.log(seconds / median)) > np.log(200)
-    if (np.bincount(owners, is_far) > 5 + 0.02 * np.bincount(owners)).any():
+    if (np.bincount(people, is_far) > 5 + 0.02 * np.bincount(people)).any():
         raise InputError("rt seems to be in seconds on some rows and milliseconds on others.")
 
 

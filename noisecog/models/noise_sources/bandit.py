@@ -14,6 +14,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import SHARE, Choice, Count, Number
+from noisecog.models.missing import known
 from noisecog.models.noise_sources import scales
 
 ARMS = ("reward_1", "reward_2")
@@ -44,7 +45,7 @@ def check(settings: Settings, fixed: Params, rows: Rows) -> None:
             f"Some blocks' rewards are all below 1, while others reach {np.nanmax(rewards):g}. "
             "Put them on one scale."
         )
-    if not scales.known(rows, "response").size and not scales.known(rows, *ARMS).size:
+    if not known(rows, "response").size and not known(rows, *ARMS).size:
         raise InputError("Simulated agents may choose either arm, so give reward_1 and reward_2.")
     if "response" in rows and _are_swapped(rows):
         raise InputError(
@@ -55,7 +56,7 @@ def check(settings: Settings, fixed: Params, rows: Rows) -> None:
 
 def _are_swapped(rows: Rows) -> bool:
     """Whether choices earn the other arm's reward, or shun the arm that has just paid more."""
-    response, reward, *arms = scales.known(rows, "response", "reward", *ARMS)
+    response, reward, *arms = known(rows, "response", "reward", *ARMS)
     played, other = np.where(response == 1, arms[::-1], arms)
     if (reward == other).sum() == reward.size > (reward == played).sum() + 10:
         return True

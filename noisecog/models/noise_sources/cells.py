@@ -1,6 +1,5 @@
 """Tallying an agent's identical trials, wherever they stand, so that each kind is scored once."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -11,9 +10,8 @@ from jax import Array
 from noisecog.core.declarations import FromData, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Digest, Rows, Trials
+from noisecog.core.trials import Digest, Rows, Trials, owners
 from noisecog.core.values import Count
-from noisecog.models.noise_sources import scales
 
 _STEP = 8  # Data sets of about the same size then share their compiled code.
 
@@ -52,7 +50,7 @@ class Cells:
 
     def sizes(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """The owner of every cell in a data set, and its number of trials."""
-        keys = np.stack([*(rows[name] for name in self.names), scales.owners(rows)])
+        keys = np.stack([*(rows[name] for name in self.names), owners(rows)])
         keys = keys[:, ~np.isnan(keys).any(0)]
         keys = keys[:, np.lexsort(keys)]
         starts = np.flatnonzero((np.diff(keys, prepend=np.nan) != 0).any(0))
@@ -79,8 +77,3 @@ class Cells:
         # Better no likelihood than one that quietly leaves trials out.
         values = jnp.where(fits, values, jnp.nan)
         return dict(zip(self.digest.names, (cell, *values), strict=True))
-
-
-def are_known(trials: Trials, names: Sequence[str]) -> Array:
-    """The trials that have all of these columns."""
-    return ~jnp.isnan(sum(trials[name] for name in names))

@@ -15,8 +15,9 @@ from noisecog.core.normal import cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Count
-from noisecog.models.noise_sources import detection, scales, showings
-from noisecog.models.noise_sources.cells import Cells, Tally, are_known
+from noisecog.models.missing import are_known, known
+from noisecog.models.noise_sources import detection, showings
+from noisecog.models.noise_sources.cells import Cells, Tally
 from noisecog.models.noise_sources.detection import signal_drive
 from noisecog.models.parameters import uniform
 
@@ -29,7 +30,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
     fixed, fresh = jax.random.normal(key, (2, drive.size))
     cell = _STIMULI.digest(trials, settings)["cell"]
     error = jnp.sqrt(share) * fixed[cell] + jnp.sqrt(1 - share) * fresh
-    is_known = are_known(trials, _STIMULI.names)
+    is_known = are_known(trials, *_STIMULI.names)
     return {"response": jnp.where(is_known, drive + error.reshape(drive.shape) > 0, jnp.nan)}
 
 
@@ -69,7 +70,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     _STIMULI.check(settings, rows)
     if (most := _most_showings(rows, settings)) > settings["showings"]:
         raise InputError(f"showings is {settings['showings']}, but a stimulus comes {most} times.")
-    if most < 2 and "bias_share" not in fixed and scales.known(rows, "response").size:
+    if most < 2 and "bias_share" not in fixed and known(rows, "response").size:
         raise InputError(
             "No participant has the same stimulus, with the same signal, twice. Single showings "
             "cannot tell bias from noise: check the column stimulus, or fix bias_share."
@@ -123,7 +124,7 @@ MODEL = Model(
     log_likelihood=log_likelihood,
     is_regular=lambda settings: True,
     digest=_STIMULI.digest,
-    scored=lambda trials, settings: are_known(trials, (*_STIMULI.names, "response")),
+    scored=lambda trials, settings: are_known(trials, *_STIMULI.names, "response"),
     ignores_order=True,
     check=_check,
     signals=(detection.PREDICTION,),

@@ -23,8 +23,9 @@ from noisecog.core.model import Model, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
+from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import detection, scales
-from noisecog.models.noise_sources.cells import Cells, are_known
+from noisecog.models.noise_sources.cells import Cells
 from noisecog.models.parameters import log_normal, logit_normal
 
 _CONDITIONS = Cells("contrast", "external_noise")
@@ -102,7 +103,7 @@ def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) ->
 
 def _check(settings: Settings, fixed: Params, rows: Rows, is_template: bool = False) -> None:
     _CONDITIONS.check(settings, rows)
-    contrast, noise, correct = scales.known(rows, *_CONDITIONS.names, "correct")
+    contrast, noise, correct = known(rows, *_CONDITIONS.names, "correct")
     if not correct.size:
         return
     if _above_chance(correct) < -scales.SURE:
@@ -206,7 +207,7 @@ _AMPLIFIER = Model(
     simulate=_simulate,
     log_likelihood=log_likelihood,
     digest=_CONDITIONS.digest,
-    scored=lambda trials, settings: are_known(trials, (*_CONDITIONS.names, "correct")),
+    scored=lambda trials, settings: are_known(trials, *_CONDITIONS.names, "correct"),
     ignores_order=True,
     check=_check,
     signals=(

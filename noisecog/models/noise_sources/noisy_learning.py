@@ -16,10 +16,10 @@ from jax import Array
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting, Shares
 from noisecog.core.model import Model
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows, Trials
+from noisecog.core.trials import Params, Rows, Trials, owners
 from noisecog.core.units import Unit
 from noisecog.core.values import Choice, Count, Number
-from noisecog.models.noise_sources import bandit, scales, value_filters
+from noisecog.models.noise_sources import bandit, value_filters
 from noisecog.models.noise_sources.value_filters import START, Events, Filtered, Values
 from noisecog.models.parameters import log_normal, normal, uniform
 
@@ -136,7 +136,7 @@ def _derive(params: Params, trials: Trials, settings: Settings) -> dict[str, Arr
 
 def _enough_particles(rows: Rows, settings: Settings) -> int:
     """The variance of the log likelihood grows with the trials, and falls with the particles."""
-    return min(128 * math.ceil(np.bincount(scales.owners(rows)).max() / 500), 2048)
+    return min(128 * math.ceil(np.bincount(owners(rows)).max() / 500), 2048)
 
 
 MODEL = Model(

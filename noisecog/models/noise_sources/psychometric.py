@@ -28,8 +28,9 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
+from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import detection, scales
-from noisecog.models.noise_sources.cells import Cells, Tally, are_known
+from noisecog.models.noise_sources.cells import Cells, Tally
 from noisecog.models.parameters import logit_normal
 
 _CURVES: dict[str, Callable[[Any], Array]] = {"normal": cdf, "logistic": jax.nn.sigmoid}
@@ -107,7 +108,7 @@ def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) ->
 
 
 def _binomial(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-    is_known = are_known(trials, ("level", "presentations", "successes"))
+    is_known = are_known(trials, "level", "presentations", "successes")
     ones, zeros = (jnp.where(is_known, x, 0.0) for x in _counts(trials))
     orders = (gammaln(ones + zeros + 1) - gammaln(ones + 1) - gammaln(zeros + 1)).sum()
     return log_likelihood(key, params, trials, settings).at[0].add(orders)
@@ -115,7 +116,7 @@ def _binomial(key: Array, params: Params, trials: Trials, settings: Settings) ->
 
 def _usual_direction(rows: Rows, settings: Settings) -> str:
     names = ("presentations", "successes") if "presentations" in rows else ("response",)
-    level, *answers = scales.known(rows, "level", *names)
+    level, *answers = known(rows, "level", *names)
     counts = _counts(dict(zip(names, answers, strict=True)))
     return "falling" if _trend(level / scales.spread(level, 0.0), *counts) < -2 else "rising"
 
@@ -126,7 +127,7 @@ def _log_range(rows: Rows, settings: Settings) -> float:
 
 
 def _units(rows: Rows, settings: Settings) -> Units:
-    (level,) = scales.known(rows, "level")
+    (level,) = known(rows, "level")
     if _is_log(settings):
         return Units(0.0, scales.geometric_mean(level))
     centre = float(level.sum() / max(level.size, 1))
@@ -139,14 +140,14 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
         raise InputError("On a log axis no level can be negative, and the threshold is above 0.")
     if np.any(fixed.get("guess", 0) + fixed.get("lapse", 0) >= 1):
         raise InputError("guess and lapse must add up to less than 1.")
-    shown, successes = scales.known(rows, "presentations", "successes")
+    shown, successes = known(rows, "presentations", "successes")
     if (successes > shown).any() or (successes % 1).any() or (shown % 1).any():
         raise InputError(
             "presentations and successes must be whole numbers, with no more successes than "
             "presentations. Multiply a proportion by its number of trials."
         )
-    is_fit = successes.size or scales.known(rows, "response").size
-    if is_fit and np.unique(scales.known(rows, "level")).size < 2 and "threshold" not in fixed:
+    is_fit = successes.size or known(rows, "response").size
+    if is_fit and np.unique(known(rows, "level")).size < 2 and "threshold" not in fixed:
         raise InputError("A curve needs two levels or more, but the column level has only one.")
 
 

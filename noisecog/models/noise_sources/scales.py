@@ -2,23 +2,8 @@
 
 import numpy as np
 
-from noisecog.core.trials import Rows
-
 SURE = 4.0
 """How many standard errors it takes to refuse a data set for its coding."""
-
-
-def known(rows: Rows, *names: str) -> np.ndarray:
-    """These columns, one to a row, without the trials that lack any. A design has no responses."""
-    if not all(name in rows for name in names):
-        return np.zeros((len(names), 0))
-    columns = np.stack([rows[name] for name in names])
-    return columns[:, ~np.isnan(columns).any(0)]
-
-
-def owners(rows: Rows) -> np.ndarray:
-    """Each row's participant, from where blocks restart. Two may be taken for one."""
-    return np.cumsum(rows["block_start"] & (np.diff(rows["block"], prepend=np.inf) <= 0))
 
 
 def spread(values: np.ndarray, centre: float) -> float:

@@ -17,8 +17,8 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import Count, Number
+from noisecog.models.missing import are_known
 from noisecog.models.noise_sources import detection, scales
-from noisecog.models.noise_sources.cells import are_known
 from noisecog.models.noise_sources.detection import signal_drive
 
 MOST_SAMPLES = 64
@@ -41,7 +41,7 @@ def _has_noise(trials: Trials) -> Array:
 
 
 def _scored(trials: Trials, settings: Settings) -> Array:
-    return are_known(trials, ("signal", "response")) & _has_noise(trials)
+    return are_known(trials, "signal", "response") & _has_noise(trials)
 
 
 def _signals(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:

@@ -25,6 +25,7 @@ from noisecog.core.model import Model, Preset, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, SHARE, Count, Number, OrNone
+from noisecog.models.missing import are_known
 from noisecog.models.parameters import log_normal, uniform
 from noisecog.statistics.queries import QUERIES
 
@@ -197,7 +198,7 @@ def _places(trials: Trials) -> tuple[Array, Array]:
 
 
 def _scored(trials: Trials, settings: Settings) -> Array:
-    return ~jnp.isnan(trials["response"] + trials["pair"] + trials["query"])
+    return are_known(trials, "response", "pair", "query")
 
 
 def scale_of(rows: Rows, settings: Settings) -> int:
