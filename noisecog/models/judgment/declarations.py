@@ -8,10 +8,10 @@ import numpyro.distributions as dist
 from jax import Array
 from numpyro.distributions import constraints, transforms
 
-from noisecog.core.declarations import Parameter, Setting
+from noisecog.core.declarations import Parameter
 from noisecog.core.model import Preset
 from noisecog.core.units import Unit
-from noisecog.core.values import NON_NEGATIVE, Count
+from noisecog.core.values import NON_NEGATIVE
 
 _LEAST_NOISE = 0.005
 
@@ -34,11 +34,6 @@ def noise(name: str, doc: str, median: float, unit: Unit = Unit.NONE) -> Paramet
         allowed=NON_NEGATIVE,
         unit=unit,
     )
-
-
-def trial_count(default: int) -> Setting:
-    """The length of a task."""
-    return Setting("trials", "How many", Count(1, 100_000), default)
 
 
 def normal_log_density(error: Any, variance: Any) -> Array:

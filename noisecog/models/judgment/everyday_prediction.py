@@ -22,6 +22,7 @@ from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import medians
 from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.parameters import log_normal
+from noisecog.models.tasks import trial_count
 
 MOST_TOTALS = 100_000
 _CELLS = 32
@@ -155,7 +156,7 @@ MODEL = Model(
     task=Task(
         "durations",
         settings=(
-            shared.trial_count(50),
+            trial_count("How many", 50),
             Setting("shortest", "The least elapsed; the rest are even in logs", POSITIVE, 10.0),
             Setting("longest", "The most elapsed", POSITIVE, 100.0),
         ),

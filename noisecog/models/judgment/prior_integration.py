@@ -28,6 +28,7 @@ from noisecog.models.judgment import declarations as shared
 from noisecog.models.judgment import estimates
 from noisecog.models.judgment.estimates import Moments, Prior
 from noisecog.models.missing import are_known, known, where_known
+from noisecog.models.tasks import trial_count
 
 MOST_LEVELS, MOST_COMPONENTS = 8, 4
 _INPUTS = ("stimulus", "reliability", "blur", "feedback")
@@ -264,7 +265,7 @@ MODEL = Model(
     task=Task(
         "shifted reaches",
         settings=(
-            shared.trial_count(200),
+            trial_count("How many", 200),
             Setting("shift_mean", "The mean of the stimuli", Number(), 1.0),
             Setting("shift_sd", "Their SD", POSITIVE, 0.5),
             Setting("cue_levels", "Levels of reliability, at random", Count(1, MOST_LEVELS), 1),

@@ -28,6 +28,7 @@ from noisecog.models.judgment import declarations as shared
 from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.parameters import normal
 from noisecog.models.sampling.judge import RESPONSE, check_scale, scale_of
+from noisecog.models.tasks import trial_count
 
 _ROUNDING = 2e-7  # So that a report of exactly 99% is not beyond 0.99 in float32.
 
@@ -176,7 +177,7 @@ _PRIOR_SCALE = Setting(
 _TASK = Task(
     "bags of chips",
     settings=(
-        shared.trial_count(100),
+        trial_count("How many", 100),
         Setting("chip_share", "The share of a bag's own colour", Number(0.5, 1.0), 0.7),
     ),
     generate=_generate,

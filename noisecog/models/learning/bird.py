@@ -13,6 +13,7 @@ from noisecog.core.declarations import Setting
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
 from noisecog.core.values import NON_NEGATIVE, Choice, Count, Several
+from noisecog.models.tasks import trial_count
 
 LEFT, START, RIGHT = 10.0, 50.0, 90.0
 
@@ -48,7 +49,7 @@ TASK = Task(
     "bird",
     settings=(
         Setting("blocks", "Blocks per agent", Count(1, 1000), 4),
-        Setting("trials", "Trials per block", Count(2, 100_000), 50),
+        trial_count("Trials per block", 50, fewest=2),
         Setting("task_volatility", "Drift variance, block by block", _VARIANCES, (4, 49, 4, 49)),
         Setting(
             "task_stochasticity", "Scatter variance, block by block", _VARIANCES, (16, 16, 64, 64)

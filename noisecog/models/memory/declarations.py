@@ -14,7 +14,7 @@ from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows, Trials, owners
+from noisecog.core.trials import Rows, Trials, owners
 from noisecog.core.values import SHARE, Choice, Count, Number, Several
 from noisecog.models.memory import designs
 
@@ -90,11 +90,6 @@ def where_shown(columns: Trials, trials: Trials) -> Trials:
     """Emptied on trials without a whole stimulus."""
     is_shown = ~jnp.isnan(trials["stimulus"].sum(-1))
     return {name: jnp.where(is_shown, x, jnp.nan) for name, x in columns.items()}
-
-
-def with_lapses(p: Array, params: Params) -> Array:
-    """The probability of either answer, once guesses are mixed in."""
-    return params["lapse"] / 2 + (1 - params["lapse"]) * p
 
 
 def check_trials(settings: Settings, rows: Rows) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
+from noisecog.core.choice import with_lapses
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
@@ -80,7 +81,7 @@ def _expect(params: Params, sums: Array, settings: Settings) -> dict[str, Array]
     seconds = _seconds(params, sums, steps, steps) if _has_times(settings) else jnp.nan * steps
     p_b = walk.choice_probabilities(odds, *_bounds(params))[1]
     return {
-        "prediction": declarations.with_lapses(p_b, params),
+        "prediction": with_lapses(p_b, params["lapse"]),
         "expected_rt": settings["second"] * seconds,
         "expected_steps": steps,
         "familiarity": sums[0] + sums[1],
@@ -103,7 +104,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
     else:
         p = jax.nn.sigmoid(walk.log_odds(sums))
         walks = stepping.simulate_walks(time_key, p, *map(jnp.round, _bounds(params)))
-        p_b = declarations.with_lapses(~walks.chose_a, params)
+        p_b = with_lapses(~walks.chose_a, params["lapse"])
         rt = settings["second"] * _seconds(params, sums, walks.steps, walks.waiting)
         rt = rt if _has_times(settings) else jnp.nan * rt
     response = jax.random.bernoulli(choice_key, p_b)
@@ -114,7 +115,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
     sums, is_answered = _sums(params, trials, settings), declarations.is_answered(trials)
     odds = walk.log_odds(sums)
     p_a, p_b = walk.choice_probabilities(odds, *_bounds(params))
-    p = declarations.with_lapses(jnp.where(trials["response"] == 1, p_b, p_a), params)
+    p = with_lapses(jnp.where(trials["response"] == 1, p_b, p_a), params["lapse"])
     terms = jnp.log(p + 1e-18)
     if _has_times(settings):
         is_timed, spread = trials["rt"] > 0, params["rt_spread"]  # Timeouts are often 0 or −1.

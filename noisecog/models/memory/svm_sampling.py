@@ -12,6 +12,7 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
+from noisecog.core.choice import draw_choice, with_lapses
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model
@@ -65,7 +66,7 @@ def evidence(params: Params, trials: Trials, settings: Settings) -> Array:
 def compute_signals(key: Array, params: Params, trials: Trials, settings: Settings) -> Trials:
     sums = evidence(params, trials, settings)
     signals = {
-        "prediction": declarations.with_lapses(svm.sampling(sums[::-1], params["gamma"]), params),
+        "prediction": with_lapses(svm.sampling(sums[::-1], params["gamma"]), params["lapse"]),
         "optimal_prediction": svm.optimal(sums[::-1]),
         "decision_value": sums[0] - sums[1],
     }
@@ -74,8 +75,7 @@ def compute_signals(key: Array, params: Params, trials: Trials, settings: Settin
 
 def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> Trials:
     signals = compute_signals(key, params, trials, settings)
-    p_b = signals["prediction"]
-    return {"response": jnp.where(jnp.isnan(p_b), p_b, jax.random.bernoulli(key, p_b)), **signals}
+    return {"response": draw_choice(key, signals["prediction"]), **signals}
 
 
 def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
@@ -83,7 +83,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
         evidence(params, trials, settings)
     )
     p = 1 / (1 + jnp.exp(jnp.minimum(-params["gamma"] * ratio, 40.0)))
-    return jnp.where(_scored(trials, settings), jnp.log(declarations.with_lapses(p, params)), 0.0)
+    return jnp.where(_scored(trials, settings), jnp.log(with_lapses(p, params["lapse"])), 0.0)
 
 
 def _scored(trials: Trials, settings: Settings) -> Array:

@@ -16,6 +16,7 @@ from noisecog.core.units import Unit, Units
 from noisecog.core.values import SHARE, Choice, Count, Number
 from noisecog.models.missing import known
 from noisecog.models.noise_sources import scales
+from noisecog.models.tasks import trial_count
 
 ARMS = ("reward_1", "reward_2")
 _USUAL_CEILINGS = (1.0, 100.0)
@@ -140,7 +141,7 @@ TASK = Task(
     "restless bandit",
     settings=(
         Setting("blocks", "Blocks per agent", Count(1, 1000), 8),
-        Setting("trials", "Trials per block", Count(2, 100_000), 56),
+        trial_count("Trials per block", 56, fewest=2),
         Setting("forced_share", "The share of trials on which an arm is imposed", SHARE, 0.0),
     ),
     generate=_generate,

@@ -117,7 +117,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
     own = _noise(params, {"count": (~jnp.isnan(phases)).sum(-1)})[2]
     noise = jnp.sqrt(own) * jax.random.normal(own_key, (3, *x.shape))
     choice = (_evidence(x, y, categories == 3) + noise).argmax(0)
-    return {"response": parts.with_lapses(lapse_key, choice, params["lapse"], categories)}
+    return {"response": parts.with_guesses(lapse_key, choice, params["lapse"], categories)}
 
 
 def _evidence(x: Array, y: Array, has_three: Array) -> Array:

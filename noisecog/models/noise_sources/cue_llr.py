@@ -52,7 +52,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
     noise_key, lapse_key = jax.random.split(key)
     z = drive(params, trials, settings)
     choice = z > jax.random.normal(noise_key, z.shape)
-    return {"response": parts.with_lapses(lapse_key, choice, params["lapse"], 2)}
+    return {"response": parts.with_guesses(lapse_key, choice, params["lapse"], 2)}
 
 
 def _signals(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:

@@ -13,6 +13,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Rows
 from noisecog.core.values import Choice, Count, Several
 from noisecog.models.parameters import logit_normal
+from noisecog.models.tasks import trial_count
 
 TINY = 1e-12
 """Added to a variance, so that an observer without noise still has a likelihood."""
@@ -26,7 +27,7 @@ VARY_COUNT = (
 
 LAPSE = logit_normal("lapse", "λ: the probability of a blind guess", -4.0, 1.25)
 TASK_SETTINGS = (
-    Setting("trials", "Trials for each agent", Count(1, 100_000), 600),
+    trial_count("Trials for each agent", 600),
     Setting("cues", "The lengths of sequences, drawn evenly", Several(Count(1, 64)), (2, 4, 8, 16)),
 )
 RESPONSE_SHARE = Column("response_share", "The share of the noise's variance that comes at the end")
@@ -75,7 +76,7 @@ def cut_short(key: Array, cues: Array, settings: Settings) -> Array:
     return jnp.where(jnp.arange(cues.shape[-1]) < lengths, cues, jnp.nan)
 
 
-def with_lapses(key: Array, choice: Array, lapse: Array, categories: Any) -> Array:
+def with_guesses(key: Array, choice: Array, lapse: Array, categories: Any) -> Array:
     """The responses, some of them replaced by guesses."""
     draws = jax.random.uniform(key, (2, *choice.shape))
     return jnp.where(draws[0] < lapse, jnp.floor(draws[1] * categories), choice)

@@ -1,7 +1,5 @@
 """What the models of a yes-or-no answer to a signal declare alike."""
 
-import jax
-import jax.numpy as jnp
 import numpyro.distributions as dist
 from jax import Array
 
@@ -16,11 +14,6 @@ from noisecog.models.parameters import normal
 def signal_drive(params: Params, signal: Array, settings: Settings) -> Array:
     """The signal's part of a decision variable whose noise has an SD of 1."""
     return params["offset"] + params["sensitivity"] * (signal - settings["signal_origin"])
-
-
-def answer(key: Array, probability: Array) -> Array:
-    """1 with this probability and otherwise 0, or NaN where there is none."""
-    return jnp.where(jnp.isnan(probability), jnp.nan, jax.random.bernoulli(key, probability))
 
 
 SIGNAL = Column("signal", "The ideal decision variable, or 0 and 1 for absent and present")

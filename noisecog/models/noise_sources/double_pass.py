@@ -20,6 +20,7 @@ from noisecog.models.noise_sources import detection, showings
 from noisecog.models.noise_sources.cells import Cells, Tally
 from noisecog.models.noise_sources.detection import signal_drive
 from noisecog.models.parameters import uniform
+from noisecog.models.tasks import shuffled_passes, trial_count
 
 _STIMULI = Cells("stimulus", "signal")
 
@@ -79,8 +80,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
 
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     signal_key, order_key = jax.random.split(key)
-    every = jnp.tile(jnp.arange(settings["trials"]), (settings["blocks"], 1))
-    stimulus = jax.random.permutation(order_key, every, 1, independent=True)
+    stimulus = shuffled_passes(order_key, settings["blocks"], settings["trials"])
     signals = jax.random.normal(signal_key, (settings["trials"],))
     return {"stimulus": stimulus, "signal": signals[stimulus]}
 
@@ -116,7 +116,7 @@ MODEL = Model(
         "repeated stimuli",
         settings=(
             Setting("blocks", "Passes through the stimuli", Count(1, 1000), 2),
-            Setting("trials", "Stimuli in a pass", Count(1, 100_000), 250),
+            trial_count("Stimuli in a pass", 250),
         ),
         generate=_generate,
     ),

@@ -16,7 +16,7 @@ import numpyro.distributions as dist
 from jax import Array
 from jax.typing import ArrayLike
 
-from noisecog.core.choice import log_probit_choice
+from noisecog.core.choice import draw_choice, log_probit_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
@@ -24,7 +24,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
 from noisecog.models.missing import are_known, known
-from noisecog.models.noise_sources import detection, scales
+from noisecog.models.noise_sources import scales
 from noisecog.models.noise_sources.cells import Cells
 from noisecog.models.parameters import log_normal, logit_normal
 
@@ -98,7 +98,7 @@ def _signals(key: Array, params: Params, trials: Trials, settings: Settings) -> 
 
 
 def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
-    return {"correct": detection.answer(key, _signals(key, params, trials, settings)["prediction"])}
+    return {"correct": draw_choice(key, _signals(key, params, trials, settings)["prediction"])}
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows, is_template: bool = False) -> None:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -16,6 +15,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Rows
 from noisecog.core.values import Count, Number
 from noisecog.models.noise_sources.gambles import Gamble
+from noisecog.models.tasks import shuffled_passes
 
 MOST_OUTCOMES = 8
 _PROBABILITY = Number(0.0, 100.0, closed=True)
@@ -125,8 +125,7 @@ def example_pairs() -> dict[str, np.ndarray]:
 
 
 def _repeat(key: Array, settings: Settings, columns: Mapping[str, np.ndarray]) -> dict[str, Array]:
-    every = jnp.tile(jnp.arange(len(next(iter(columns.values())))), (settings["blocks"], 1))
-    order = jax.random.permutation(key, every, 1, independent=True)
+    order = shuffled_passes(key, settings["blocks"], len(next(iter(columns.values()))))
     return {name: jnp.asarray(x)[order] for name, x in columns.items()}
 
 

@@ -20,6 +20,7 @@ from jax import Array
 from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 
+from noisecog.core.choice import draw_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
@@ -103,7 +104,7 @@ def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) ->
     name = "successes" if "presentations" in trials else "response"
     made = _predict(key, params, {**trials, name: jnp.nan * trials["level"]}, settings)
     if name == "response":
-        return made | {name: detection.answer(key, made["prediction"])}
+        return made | {name: draw_choice(key, made["prediction"])}
     return made | {name: jax.random.binomial(key, trials["presentations"], made["prediction"])}
 
 

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from noisecog.core.choice import log_probit_choice
+from noisecog.core.choice import log_probit_choice, with_lapses
 from noisecog.core.declarations import Curve
 from noisecog.core.model import Model
 from noisecog.core.normal import cdf
@@ -84,7 +84,7 @@ class _Agent:
 
     def chooses(self, b: Any = True) -> Array:
         """P for B, or else for A."""
-        return self.params["tremble"] / 2 + (1 - self.params["tremble"]) * self.intends(b)
+        return with_lapses(self.intends(b), self.params["tremble"])
 
     def preference_variance(self) -> Array:
         """The variance, over draws of r, of the probability of choosing B."""
@@ -124,7 +124,7 @@ def _model(form: offers.Form, name: str, summary: str) -> Model:
             intends = (1 + jnp.sign(lead)) / 2
         else:
             intends = gambles.prefers_b(agent.pair, r, agent.aversion)
-        chance = params["tremble"] / 2 + (1 - params["tremble"]) * intends
+        chance = with_lapses(intends, params["tremble"])
         return {"choice": agent.offered(1.0 * jax.random.bernoulli(keys[1], chance))}
 
     def signals(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.choice import log_probit_choice
+from noisecog.core.choice import draw_choice, log_probit_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting, Shares
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
@@ -20,6 +20,7 @@ from noisecog.core.values import Count, Number
 from noisecog.models.missing import are_known
 from noisecog.models.noise_sources import detection, scales
 from noisecog.models.noise_sources.detection import signal_drive
+from noisecog.models.tasks import trial_count
 
 MOST_SAMPLES = 64
 
@@ -52,7 +53,7 @@ def _signals(key: Array, params: Params, trials: Trials, settings: Settings) -> 
 
 def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
     prediction = _signals(key, params, trials, settings)["prediction"]
-    return {"response": detection.answer(key, prediction)}
+    return {"response": draw_choice(key, prediction)}
 
 
 def _derive(params: Params, trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -125,7 +126,7 @@ MODEL = Model(
     task=Task(
         "detection in noise",
         settings=(
-            Setting("trials", "Trials per agent", Count(1, 100_000), 1000),
+            trial_count("Trials per agent", 1000),
             Setting("frames", "Noise samples in a trial", Count(1, MOST_SAMPLES), 8),
         ),
         generate=_generate,

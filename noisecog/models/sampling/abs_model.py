@@ -22,6 +22,7 @@ from noisecog.models.sampling.autocorrelated import is_fixed, sampler_of, simula
 from noisecog.models.sampling.sampler import (
     SAMPLERS,
 )
+from noisecog.models.tasks import trial_count
 
 _SAMPLE_LIMIT = 1000
 
@@ -66,7 +67,7 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
 _TASK = Task(
     "two-choice",
     settings=(
-        Setting("trials", "Trials per agent", Count(1, 100_000), 200),
+        trial_count("Trials per agent", 200),
         Setting(
             "stimulus_sd",
             "Draw stimuli from a normal of this SD, to be estimated; none for ±½ by a fair coin",

@@ -27,6 +27,7 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, SHARE, Count, Number, OrNone
 from noisecog.models.missing import are_known
 from noisecog.models.parameters import log_normal, uniform
+from noisecog.models.tasks import shuffled_passes
 from noisecog.statistics.queries import QUERIES
 
 MOST_PAIRS = 6
@@ -246,8 +247,8 @@ def _count_pairs(rows: Rows, settings: Settings) -> int:
 
 
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
-    every = jnp.tile(jnp.arange(settings["event_pairs"] * len(QUERIES)), (settings["blocks"], 1))
-    pair, query = jnp.divmod(jax.random.permutation(key, every, 1, independent=True), len(QUERIES))
+    order = shuffled_passes(key, settings["blocks"], settings["event_pairs"] * len(QUERIES))
+    pair, query = jnp.divmod(order, len(QUERIES))
     return {"pair": pair, "query": query}
 
 

@@ -32,6 +32,7 @@ from noisecog.models.sampling.sampler import (
     hold_last,
 )
 from noisecog.models.sampling.series_summaries import PLACEMENT, SUMMARIES, check_precision
+from noisecog.models.tasks import trial_count
 
 
 class _State(NamedTuple):
@@ -169,7 +170,7 @@ def _start_prior(settings: Settings) -> dist.Distribution:
 TASK = Task(
     "repeated estimates",
     settings=(
-        Setting("trials", "Responses per agent, the start included", Count(1, 100_000), 1024),
+        trial_count("Responses per agent, the start included", 1024),
         Setting(
             "drift_sd",
             "τ: above 0, each agent's target takes a random walk with steps of this SD",
