@@ -6,7 +6,7 @@ from jax import Array
 from jax.scipy.special import logit, xlogy
 from jax.typing import ArrayLike
 
-from noisecog.models.judgment.arguments import probabilities, within
+from noisecog.models.arguments import probabilities, within
 
 
 def update(

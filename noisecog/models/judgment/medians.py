@@ -17,7 +17,7 @@ from jax.typing import ArrayLike
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Numbers, read_value
-from noisecog.models.judgment.arguments import within
+from noisecog.models.arguments import within
 
 _REACH = 5.5  # In SDs. Beyond it a normal prior has nothing that float32 could add.
 

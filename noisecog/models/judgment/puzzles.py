@@ -9,7 +9,7 @@ from jax.scipy.special import gammaln
 from jax.typing import ArrayLike
 
 from noisecog.core.errors import InputError
-from noisecog.models.judgment.arguments import probabilities, within
+from noisecog.models.arguments import probabilities, within
 
 
 class Screening(NamedTuple):

@@ -14,8 +14,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from noisecog.models.arguments import finite, positive, require, same_shapes
 from noisecog.models.suboptimal import fisher
-from noisecog.models.suboptimal.checks import finite, positive, require, same_shapes
 
 
 def combine(cues: Any, weights: Any) -> Array:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from noisecog.models.suboptimal.checks import finite, require, same_shapes
+from noisecog.models.arguments import finite, require, same_shapes
 from noisecog.models.suboptimal.filters import grid
 
 SIZE = 28

@@ -9,8 +9,8 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from noisecog.models.arguments import finite, positive, require, same_shapes
 from noisecog.models.suboptimal import fisher
-from noisecog.models.suboptimal.checks import finite, positive, require, same_shapes
 
 SIZE, WAVELENGTH, ENVELOPE_SD, TILT = 256, 50.0, 31.9, 5.0
 

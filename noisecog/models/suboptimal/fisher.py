@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.scipy.linalg import cho_solve
 
-from noisecog.models.suboptimal.checks import finite, positive, require, same_shapes
+from noisecog.models.arguments import finite, positive, require, same_shapes
 
 
 def information(

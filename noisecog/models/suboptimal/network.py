@@ -22,7 +22,7 @@ from noisecog.engine import counter
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, vectorize
 from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import key_for
-from noisecog.models.suboptimal.checks import finite, positive, require, same_shapes
+from noisecog.models.arguments import finite, positive, require, same_shapes
 from noisecog.models.suboptimal.fisher import population, preferred_angles
 from noisecog.models.suboptimal.spikes import poisson
 

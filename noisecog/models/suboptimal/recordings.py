@@ -14,8 +14,8 @@ from scipy import linalg, optimize, stats
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import POSITIVE, read_value
+from noisecog.models.arguments import finite, positive, require, same_shapes
 from noisecog.models.suboptimal import fisher
-from noisecog.models.suboptimal.checks import finite, positive, require, same_shapes
 
 _REDUNDANT = 1e-6  # Of a neuron's SD: what rounding to float32 leaves of a sum of others.
 

@@ -13,7 +13,7 @@ from jax import Array
 
 from noisecog.engine.batch import map_chunks
 from noisecog.engine.compiler import compiled
-from noisecog.models.suboptimal.checks import finite, require, same_shapes
+from noisecog.models.arguments import finite, require, same_shapes
 from noisecog.models.suboptimal.filters import grid
 
 

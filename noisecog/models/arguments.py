@@ -1,5 +1,6 @@
 """Checks of plain functions' arguments, which stand aside under `jit`, `vmap` and `grad`."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from noisecog.core.errors import InputError
+from noisecog.core.values import Number
 
 
 def require(condition: Any, message: str) -> None:
@@ -35,6 +37,24 @@ def positive(name: str, values: Any, axes: int = 0) -> Array:
     array = finite(name, values, axes)
     require(array > 0, f"{name} must be above 0.")
     return array
+
+
+def within(name: str, values: Any, low: float, high: float = math.inf) -> Array:
+    """`values` as floats. NaN passes, and so does what is traced and cannot be looked at."""
+    if not any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values)):
+        allowed = Number(low, high, closed=True)
+        try:
+            values = np.asarray(values, float)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be {allowed}, or an array of such.") from None
+        for value in values[(values < low) | (values > high)]:
+            raise InputError(f"{name} must be {allowed}, not {value:g}.")
+    return jnp.asarray(values, float)
+
+
+def probabilities(**values: Any) -> list[Array]:
+    """Each as floats from 0 to 1."""
+    return [within(name, x, 0, 1) for name, x in values.items()]
 
 
 def same_shapes(**shapes: tuple[int, ...]) -> None:
