@@ -10,6 +10,7 @@ from noisecog.core.values import Count, read_value
 from noisecog.data.files import Data
 from noisecog.data.reading import Reading
 from noisecog.data.table import read_table
+from noisecog.models.certainty import RESPONSE, check_scale, scale_of
 from noisecog.models.sampling import judge
 from noisecog.statistics import mean_variance as regression
 from noisecog.statistics import queries
@@ -72,16 +73,14 @@ def mean_variance(
 
 def cells(data: Data, columns: Mapping[str, str] | None, scale: int | None = None) -> pd.DataFrame:
     """The mean and variance of each participant's answers to each query, from 0 to 1."""
-    table = read_table(
-        data, ["participant", *judge.INPUTS, judge.RESPONSE], [], Reading.of(columns)
-    )
+    table = read_table(data, ["participant", *judge.INPUTS, RESPONSE], [], Reading.of(columns))
     ordered = table.frame.sort_values("participant")
     rows = {
         "response": ordered["response"].to_numpy(float),
         "block_start": ~ordered["participant"].duplicated().to_numpy(),
     }
-    scale = judge.scale_of(rows, {}) if scale is None else read_value("scale", Count(1, 100), scale)
-    judge.check_scale(rows, scale)
+    scale = scale_of(rows, {}) if scale is None else read_value("scale", Count(1, 100), scale)
+    check_scale(rows, scale)
     scaled = table.frame["response"] / scale
     groups = scaled.groupby([table.frame[name] for name in ("participant", "pair", "query")])
     return groups.agg(mean="mean", variance="var")

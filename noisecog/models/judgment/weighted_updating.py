@@ -17,17 +17,17 @@ from jax.scipy.special import logit
 from scipy import special
 
 from noisecog.core.choice import log_probit_choice
-from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, Curve, Parameter, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Model, Task
 from noisecog.core.normal import cdf, log_cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
-from noisecog.core.values import Choice, Count, Number
+from noisecog.core.values import Choice, Number
+from noisecog.models.certainty import RESPONSE, SCALE, check_scale, scale_of, scale_setting
 from noisecog.models.judgment import declarations as shared
 from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.parameters import normal
-from noisecog.models.sampling.judge import RESPONSE, check_scale, scale_of
 from noisecog.models.tasks import trial_count
 
 _ROUNDING = 2e-7  # So that a report of exactly 99% is not beyond 0.99 in float32.
@@ -167,13 +167,7 @@ _INPUTS = (
 )
 _BAYES = Column("bayes", "The posterior by Bayes' rule")
 _CURVES = (Curve("Against Bayes' rule", "bayes"), Curve("By evidence and prior", "llr", "prior"))
-_AS_GIVEN = "1 for probabilities, 100 for percentages"
-_PRIOR_SCALE = Setting(
-    "prior_scale",
-    "The prior that means certainty",
-    Count(1, 100),
-    FromData(_AS_GIVEN, _prior_scale),
-)
+_PRIOR_SCALE = scale_setting("prior_scale", "prior", _prior_scale)
 _TASK = Task(
     "bags of chips",
     settings=(
@@ -193,12 +187,7 @@ MODELS = (
         parameters=(*_WEIGHTS, shared.noise("noise_sd", "σ: the noise in the log odds", 0.5)),
         settings=(
             _PRIOR_SCALE,
-            Setting(
-                "scale",
-                "The response that means certainty",
-                Count(1, 100),
-                FromData(_AS_GIVEN, scale_of),
-            ),
+            SCALE,
             Setting(
                 "clip",
                 "Reports nearer than this to 0 or 1 are moved here",

@@ -11,6 +11,7 @@ from noisecog.core.errors import InputError
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
+from noisecog.models.certainty import scale_setting
 from noisecog.models.noise_sources.offers import MOST_OUTCOMES, Form
 from noisecog.models.parameters import log_normal, logit_normal
 
@@ -89,12 +90,7 @@ def settings_for(form: Form) -> tuple[Setting, ...]:
             Choice(("tremble", "fechner", "random-preference", "both")),
             "fechner",
         ),
-        Setting(
-            "probability_scale",
-            "The probability that means certainty",
-            Count(1, 100),
-            FromData("1 for probabilities, 100 for percentages", form.probability_scale),
-        ),
+        scale_setting("probability_scale", "probability", form.probability_scale),
         Setting(
             "largest_outcome",
             "x_max: the amount that is worth 1",

@@ -25,6 +25,7 @@ from noisecog.core.model import Model, Preset, Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, SHARE, Count, Number, OrNone
+from noisecog.models.certainty import RESPONSE, SCALE, check_scale
 from noisecog.models.missing import are_known
 from noisecog.models.parameters import log_normal, uniform
 from noisecog.models.tasks import shuffled_passes
@@ -202,29 +203,6 @@ def _scored(trials: Trials, settings: Settings) -> Array:
     return are_known(trials, "response", "pair", "query")
 
 
-def scale_of(rows: Rows, settings: Settings) -> int:
-    """1 for probabilities and 100 for percentages. Anything else, or a mix, is refused."""
-    given = np.nan_to_num(rows.get("response", np.zeros(0)))
-    if not (given > 1).any():
-        return 1
-    starts = np.flatnonzero(rows["block_start"])
-    fractions = np.add.reduceat((given > 0) & (given < 1), starts)
-    above = np.add.reduceat(given > 1, starts)
-    if given.max() <= 20 or (fractions > np.maximum(above, 2)).any():
-        raise InputError(
-            f"The responses reach {given.max():g}, and look like neither probabilities nor "
-            "percentages throughout. Correct them, or give the response that means certainty as "
-            "scale."
-        )
-    return 100
-
-
-def check_scale(rows: Rows, scale: int) -> None:
-    """Refuse responses beyond certainty."""
-    if (rows.get("response", np.zeros(0)) > scale).any():
-        raise InputError(f"Some responses exceed scale, which is {scale}.")
-
-
 def _usual_steps(rows: Rows, settings: Settings) -> int:
     given = rows.get("response", np.zeros(0))
     given = given[~np.isnan(given)] / settings["scale"]
@@ -297,17 +275,11 @@ INPUTS = (
     ),
     Column("query", "Such as A, not_B, A_and_not_B or B_given_A", labels=tuple(QUERIES)),
 )
-RESPONSE = Column("response", "The judged probability", allowed=Number(0.0, 100.0, closed=True))
 _SETTINGS = (
     Setting(
         "pairs", "Pairs of events", Count(1, MOST_PAIRS), FromData("as in the data", _count_pairs)
     ),
-    Setting(
-        "scale",
-        "The response that means certainty",
-        Count(1, 100),
-        FromData("1 for probabilities, 100 for percentages", scale_of),
-    ),
+    SCALE,
     Setting(
         "steps",
         "Responses count to the nearest of this many steps of the scale",
