@@ -23,8 +23,8 @@ from noisecog.core.normal import bivariate_cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Trials
 from noisecog.core.values import NON_NEGATIVE
-from noisecog.models.noise_sources import cue_llr, orientations
 from noisecog.models.noise_sources import cue_parts as parts
+from noisecog.models.noise_sources import orientation_checks, orientations
 from noisecog.models.parameters import log_normal
 
 _SINE = math.sqrt(3) / 2  # Of a third of a turn.
@@ -187,7 +187,7 @@ MODEL = Model(
     scored=scored,
     digest=SUMS,
     ignores_order=True,
-    check=orientations.check,
+    check=orientation_checks.check,
     signals=(Column("evidence", "The ideal observer's log odds of category 1"), *parts.SIGNALS),
     compute_signals=_signals,
     derived=(
@@ -214,4 +214,3 @@ MODEL = Model(
     ),
     curves=parts.CURVES,
 )
-MODELS = (MODEL, cue_llr.MODEL)

@@ -17,8 +17,8 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Count
 from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import detection, showings
-from noisecog.models.noise_sources.cells import Cells, Tally
 from noisecog.models.noise_sources.detection import signal_drive
+from noisecog.models.noise_sources.tallies import Cells, Tally
 from noisecog.models.parameters import uniform
 from noisecog.models.tasks import shuffled_passes, trial_count
 

@@ -25,7 +25,7 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
 from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import scales
-from noisecog.models.noise_sources.cells import Cells
+from noisecog.models.noise_sources.tallies import Cells
 from noisecog.models.parameters import log_normal, logit_normal
 
 _CONDITIONS = Cells("contrast", "external_noise")

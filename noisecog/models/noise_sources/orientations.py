@@ -1,4 +1,4 @@
-"""The orientation task: drawing its trials, and making sure that data are what the settings say.
+"""The orientation task: its trials, columns and settings.
 
 Orientations repeat every half turn, so the work is done on *phases*: twice an orientation's angle
 from the mean of category 0. Category k of K then lies at the phase 2πk/K.
@@ -12,23 +12,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from scipy import integrate, optimize, special
+from scipy import integrate, special
 
 from noisecog.core.declarations import Column, FromData, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
-from noisecog.core.trials import Params, Rows
+from noisecog.core.trials import Rows
 from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone, Several
 from noisecog.models.noise_sources import cue_parts as parts
 
 USUAL_KAPPA = {2: 0.5, 3: 0.7}
-_HALF_TURN = {"radians": math.pi, "degrees": 180.0}
+HALF_TURN = {"radians": math.pi, "degrees": 180.0}
 _MOST_RADIANS, _FEWEST_DEGREES = 3 * math.pi, 30.0
-_KAPPA_GAP = 0.1  # As a share of κ.
-_MEAN_GAP, _CODE_GAP = math.radians(4), math.radians(60)  # In phase.
 _REACH, _KNOTS = 6.0, 1024
-_CHECKED_ROWS = 50_000
 
 
 def phases(trials: Any, settings: Settings, xp: Any = jnp) -> Any:
@@ -36,7 +33,7 @@ def phases(trials: Any, settings: Settings, xp: Any = jnp) -> Any:
     first = 0.0 if settings["first_mean"] is None else settings["first_mean"]
     angles = trials["orientation"] - (first + xp.nan_to_num(trials["rotation"]))[..., None]
     shown = parts.are_shown(trials["orientation"], settings)
-    return xp.where(shown, angles * (2 * math.pi / _HALF_TURN[settings["angles"]]), xp.nan)
+    return xp.where(shown, angles * (2 * math.pi / HALF_TURN[settings["angles"]]), xp.nan)
 
 
 def conditions(trials: Any, settings: Settings, xp: Any = jnp) -> tuple[Any, Any]:
@@ -64,7 +61,7 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     spread = _von_mises(scores, [kappa for _, kappa in kinds], kind)
     turns = spread / (2 * math.pi) + (category / count)[..., None]
     first = 0.0 if settings["first_mean"] is None else settings["first_mean"]
-    angles = (first + turns * _HALF_TURN[settings["angles"]]) % _HALF_TURN[settings["angles"]]
+    angles = (first + turns * HALF_TURN[settings["angles"]]) % HALF_TURN[settings["angles"]]
     return {
         "orientation": parts.cut_short(length_key, angles, settings),
         "n_categories": count,
@@ -102,6 +99,10 @@ def _categories(rows: Rows, settings: Settings) -> list[float]:
     return given or [3 if np.any(rows.get("response", 0) == 2) else 2]
 
 
+def _mean_kappa(rows: Rows, settings: Settings) -> float:
+    return float(conditions(rows, settings, np)[1].mean())
+
+
 def _distinct(values: Any) -> list[float]:
     return np.unique(np.extract(~np.isnan(values), values)).tolist()
 
@@ -110,7 +111,7 @@ _OF_TASK_AND_MODEL = (
     Setting(
         "angles",
         "The unit of orientations",
-        Choice(tuple(_HALF_TURN)),
+        Choice(tuple(HALF_TURN)),
         FromData("degrees if any passes 30, and otherwise radians", _angles),
     ),
     Setting(
@@ -141,7 +142,7 @@ SETTINGS = (
         "kappa_scale",
         "The scale of the priors of computational and response noise",
         POSITIVE,
-        FromData("the mean κ", lambda rows, settings: _mean_kappa(rows, settings)),
+        FromData("the mean κ", _mean_kappa),
     ),
 )
 INPUTS = (
@@ -168,92 +169,3 @@ INPUTS = (
     ),
 )
 TASK = Task("orientations", (*parts.TASK_SETTINGS, *_OF_TASK_AND_MODEL), _generate, lambda _: False)
-
-
-def _mean_kappa(rows: Rows, settings: Settings) -> float:
-    return float(conditions(rows, settings, np)[1].mean())
-
-
-def check(settings: Settings, fixed: Params, rows: Rows) -> None:
-    """Refuse data that the settings misdescribe, as they would look like noise."""
-    has_cues = parts.are_shown(rows["orientation"], settings).any(1)
-    for setting, column in (("categories", "n_categories"), ("concentration", "kappa")):
-        stated, own = settings[setting] or (), rows[column][has_cues]
-        if stated and not np.isclose(own[~np.isnan(own), None], stated).any(1).all():
-            raise InputError(f"{setting} is set to {list(stated)}, but {column} has other values.")
-        if np.isnan(own).any() and (len(stated) > 1 or not (stated or np.isnan(own).all())):
-            raise InputError(f"{column} is needed on every trial, unless {setting} has one value.")
-    count, kappa = conditions(rows, settings, np)
-    response = rows.get("response", np.full(len(count), np.nan))
-    if (response >= count).any():
-        raise InputError(
-            "A response names a third category on a trial that has two. If a code marks a missing "
-            "value, see --missing."
-        )
-    kept = slice(None, None, 1 + len(count) // _CHECKED_ROWS)
-    cues = np.nan_to_num(np.exp(1j * phases({k: x[kept] for k, x in rows.items()}, settings, np)))
-    if settings["concentration"] is None and np.isnan(rows["kappa"]).all():
-        _check_kappa(cues, kappa[kept])
-    directions = np.sign(cues.sum(1))
-    if settings["first_mean"] is None:
-        _check_means(directions, count[kept], settings)
-    _check_codes(directions, 2 * math.pi * (response / count)[kept], settings)
-
-
-def _mean_cosine(kappa: Any) -> Any:
-    return special.i1e(kappa) / special.i0e(kappa)
-
-
-def _check_kappa(cues: np.ndarray, kappa: np.ndarray) -> None:
-    """Two cues of one trial agree by the square of the mean cosine, whatever its category."""
-    count = np.count_nonzero(cues, axis=1)
-    pairs = count * (count - 1)
-    agreement = np.abs(cues.sum(1)) ** 2 - count
-    gaps = agreement - pairs * _mean_cosine(kappa) ** 2
-    if not pairs.any() or abs(gaps.sum()) <= parts.SURE * np.sqrt(len(gaps)) * gaps.std():
-        return
-    cosine = np.sqrt(np.clip(agreement.sum() / pairs.sum(), 1e-8, 0.998))
-    likely = optimize.brentq(lambda x: _mean_cosine(x) - cosine, 0, 1000)
-    if abs(likely / kappa.mean() - 1) > _KAPPA_GAP:
-        raise InputError(
-            f"The orientations have a concentration near {likely:.2g}, and not the usual "
-            f"{kappa.mean():.2g}. Noise is measured against it, so pass the true one with "
-            "--set concentration=…, or in a column kappa."
-        )
-
-
-def _check_means(directions: np.ndarray, count: np.ndarray, settings: Settings) -> None:
-    """K times the phase of a trial's evidence is near 0, whatever its category."""
-    for categories in np.unique(count):
-        own = directions[count == categories] ** categories
-        if _points_away(own, _MEAN_GAP * categories):
-            first = _as_orientation(np.angle(own.sum()) / categories, settings)
-            raise InputError(
-                f"The orientations gather round {first}, and not round 0. Pass the mean of the "
-                "first category with --set first_mean=…"
-            )
-
-
-def _check_codes(directions: np.ndarray, chosen: np.ndarray, settings: Settings) -> None:
-    """On average, a trial's evidence must point at the category that was chosen."""
-    known = ~np.isnan(chosen)
-    ahead, mirrored = (directions[known] * np.exp(x * chosen[known]) for x in (-1j, 1j))
-    is_mirrored = abs(mirrored.sum()) - abs(ahead.sum()) > parts.SURE * np.sqrt(known.sum() / 2)
-    if is_mirrored or _points_away(ahead, _CODE_GAP):
-        raise InputError(
-            "The responses go against the orientations. The first code must name the category "
-            f"whose mean is {settings['first_mean'] or 0:g}, and the next ones those at larger "
-            "angles. Give that mean with --set first_mean=…, or list the codes in this order, as "
-            "in --column response=response:1,0."
-        )
-
-
-def _points_away(directions: np.ndarray, tolerance: float) -> bool:
-    """Whether their mean surely lies further than this from the phase 0."""
-    total = directions.sum()
-    beyond = np.clip(abs(np.angle(total)) - tolerance, 0, math.pi / 2)
-    return bool(abs(total) * math.sin(beyond) > parts.SURE * math.sqrt(len(directions) / 2))
-
-
-def _as_orientation(phase: float, settings: Settings) -> str:
-    return f"{phase / (2 * math.pi) * _HALF_TURN[settings['angles']]:.3g} {settings['angles']}"

@@ -31,7 +31,7 @@ from noisecog.core.units import Unit, Units
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
 from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import detection, scales
-from noisecog.models.noise_sources.cells import Cells, Tally
+from noisecog.models.noise_sources.tallies import Cells, Tally
 from noisecog.models.parameters import logit_normal
 
 _CURVES: dict[str, Callable[[Any], Array]] = {"normal": cdf, "logistic": jax.nn.sigmoid}
