@@ -56,13 +56,18 @@ class FromData:
 
 @dataclass(frozen=True)
 class Setting:
-    """A quantity that all agents share and that is never fitted."""
+    """A quantity that all agents share and that is never fitted.
+
+    Attributes:
+        applies: Whether it has any effect under these settings. If not, it must keep its default.
+    """
 
     name: str
     doc: str
     kind: Kind
     default: Any
     unit: Unit = Unit.NONE
+    applies: Callable[[Settings], bool] = lambda settings: True
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class Choices:
             if not p.applies(settings) and self.preset and p.name in self.preset.values:
                 is_given = self.fixed.get(p.name) != self.preset.values[p.name]
             if is_given and not p.applies(settings):
-                raise InputError(f"{p.name} has no effect with these settings: {p.doc}.")
+                raise _no_effect(p)
             if not p.applies(settings) and p.default is None:
                 defaults[p.name] = float(p.allowed.low)
             elif (
@@ -284,4 +284,12 @@ def _with_defaults(declared: tuple[Setting, ...], given: Settings, rows: Rows) -
     for setting in declared:
         value = _compute(given.get(setting.name, setting.default), rows, resolved)
         resolved[setting.name] = read_value(setting.name, setting.kind, value)
+    for idle in (setting for setting in declared if not setting.applies(resolved)):
+        usual = read_value(idle.name, idle.kind, _compute(idle.default, rows, resolved))
+        if resolved[idle.name] != usual:
+            raise _no_effect(idle)
     return resolved
+
+
+def _no_effect(declared: Parameter | Setting) -> InputError:
+    return InputError(f"{declared.name} has no effect with these settings: {declared.doc}.")

@@ -19,12 +19,8 @@ from noisecog.core.values import NON_NEGATIVE, POSITIVE, SHARE, Choice, Count, N
 from noisecog.models.sampling import declarations
 from noisecog.models.sampling.abs_summaries import SUMMARIES
 from noisecog.models.sampling.autocorrelated import is_fixed, sampler_of, simulate
-from noisecog.models.sampling.sampler import (
-    SAMPLERS,
-)
+from noisecog.models.sampling.sampler import SAMPLERS
 from noisecog.models.tasks import trial_count
-
-_SAMPLE_LIMIT = 1000
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
@@ -38,8 +34,6 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     declarations.check_target(sampler, settings, farthest, finest)
     if target.draw is None:
         raise InputError(f"abs starts from a draw, but the {target} has no finite, positive total.")
-    if is_fixed(settings) and settings["sample_limit"] != _SAMPLE_LIMIT:
-        raise InputError("sample_limit has no effect under fixed stopping; see sample_size.")
     if not is_fixed(settings) and {"prior_low", "prior_high", "threshold"} <= fixed.keys():
         lead = np.abs(fixed["prior_high"] - fixed["prior_low"]) + (
             settings["adaptive_prior"] == "yes"
@@ -54,8 +48,6 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     scores, jitter = jax.random.normal(key, (settings["trials"], 2)).T[:, None]
     spread, anchor = settings["stimulus_sd"], settings["anchor_at"]
-    if anchor is None and settings["anchor_sd"] is not None:
-        raise InputError("anchor_sd has no effect without anchor_at.")
     jitter *= 0.0 if settings["anchor_sd"] is None else settings["anchor_sd"]
     return {
         "stimulus": jnp.where(scores > 0, 0.5, -0.5) if spread is None else spread * scores,
@@ -77,7 +69,13 @@ _TASK = Task(
         Setting(
             "anchor_at", "Restart every trial here; none to carry over", OrNone(Number()), None
         ),
-        Setting("anchor_sd", "The SD of that anchor between trials", OrNone(NON_NEGATIVE), None),
+        Setting(
+            "anchor_sd",
+            "The SD of the anchor between trials; none without anchor_at",
+            OrNone(NON_NEGATIVE),
+            None,
+            applies=lambda settings: settings["anchor_at"] is not None,
+        ),
     ),
     generate=_generate,
     is_shared=lambda settings: False,
@@ -210,7 +208,11 @@ MODEL = Model(
             "relative",
         ),
         Setting(
-            "sample_limit", "A relative trial is censored here", Count(1, 10_000), _SAMPLE_LIMIT
+            "sample_limit",
+            "A relative trial is censored here; a fixed one ends at sample_size",
+            Count(1, 10_000),
+            1000,
+            applies=lambda settings: not is_fixed(settings),
         ),
         Setting(
             "adaptive_prior",
