@@ -16,10 +16,20 @@ from scipy.stats import linregress
 from noisecog.models import judgment
 from noisecog.models.judgment import medians
 from noisecog.report.drawing import BLUE, GREY, ORANGE, PALE, panels
-from noisecog.studies.study import DataFile, Finding, Mean, Part, Study, fit, maximize, simulate
+from noisecog.studies.study import (
+    ERRORS,
+    DataFile,
+    Finding,
+    Mean,
+    Part,
+    Study,
+    fit,
+    listed,
+    maximize,
+    simulate,
+)
 
 _AGENTS, _TRIALS = 400, 100_000
-_ERRORS = 4.5  # Standard errors that a simulated figure may be off by.
 _RECOVERED = {"prior_weight": (0.4, 0.398, 0.034), "evidence_weight": (0.6, 0.599, 0.027)}
 _SENSORY_SDS, _ERROR_SLOPES = (0.1, 0.5, 1.0), (0.0385, 0.5, 0.8, 1.0)
 _TIMING_SLOPES = "0.577, 0.774, 0.547, 0.458, 0.810, 0.643"
@@ -117,8 +127,7 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 f"Recovery of {name} = {true} from 100 reports with σ = 0.5",
                 f"{mean} (SD {sd})",
                 f"{centre.value:.3f} (SD {spread:.3f}) over {_AGENTS} agents",
-                abs(centre.value - true) < _ERRORS * centre.error
-                and abs(spread / sd - 1) < _ERRORS / math.sqrt(2 * _AGENTS),
+                centre.near(true) and abs(spread / sd - 1) < ERRORS / math.sqrt(2 * _AGENTS),
             )
         )
         panel.hist(found[name], 30, color=PALE)
@@ -171,7 +180,7 @@ def _reaching(seed: int, _: object) -> tuple[list[Finding], Figure]:
     findings, (figure, axes) = [], panels(4, 4, 2.6)
     for (_, own), name, slope, panel in zip(kinds, names, _ERROR_SLOPES, axes, strict=True):
         line = linregress(own["stimulus"], own["error"])
-        holds = abs(line.slope - slope) < _ERRORS * line.stderr + 5e-5
+        holds = abs(line.slope - slope) < ERRORS * line.stderr + 5e-5
         title = f"The error's slope on the shift, with s_p = 0.5 and {name}"
         findings.append(Finding(title, str(slope), str(Mean(line.slope, line.stderr)), holds))
         panel.plot(own["stimulus"][:300], own["error"][:300], ".", color=PALE)
@@ -190,7 +199,7 @@ def _timing(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
         Finding(
             "The fitted weight of the cue accounts for each slope",
             "Our test: it lies in the 90% interval of w, and that interval is below 1",
-            "w = " + ", ".join(f"{x:.3f}" for x in people["mean_cue_weight"]),
+            "w = " + listed(people["mean_cue_weight"], ".3f"),
             (people["mean_cue_weight_low"] < slopes).all()
             and people["mean_cue_weight_high"].between(slopes, 0.99).all(),
         ),

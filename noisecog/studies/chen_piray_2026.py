@@ -21,6 +21,7 @@ from noisecog.studies.study import (
     Part,
     Study,
     fit,
+    listed,
     open_line,
     simulate,
 )
@@ -52,8 +53,8 @@ def _dynamics(seed: int, _: object) -> tuple[list[Finding], Figure]:
         findings.append(
             Finding(
                 f"Believed {axis} approaches the truth",
-                f"Towards {_listed(truth, 0)}; here, at least two thirds of the way",
-                f"from {early[0]:.1f} to {_listed(late, 1)}",
+                f"Towards {listed(truth, '.0f')}; here, at least two thirds of the way",
+                f"from {early[0]:.1f} to {listed(late, '.1f')}",
                 (np.abs(late - truth) < np.abs(early - truth) / 3).all(),
             )
         )
@@ -74,9 +75,9 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], list[Figure]]:
         found = fit("cbf", table, seed, preset).participants
         truth = table.groupby("participant")[list(_RECOVERY)].first().reset_index(drop=True)
         correlations = truth.corrwith(found, method="spearman")[list(_RECOVERY)]
-        measured = f"rank correlations {_listed(correlations, 3)}"
+        measured = f"rank correlations {listed(correlations, '.3f')}"
         if preset:
-            claim = f"{_listed(_RECOVERY.values(), 3)} for μv, μs, ηv, ηs; here, each above 0.95"
+            claim = f"{listed(_RECOVERY.values(), '.3f')} for μv, μs, ηv, ηs; here, each above 0.95"
             holds = correlations.min() > 0.95
         else:
             held = np.mean([truth[x].between(found[f"{x}_low"], found[f"{x}_high"]) for x in truth])
@@ -109,7 +110,7 @@ def _behaviour(result: Any) -> list[Finding]:
         Finding(
             "Learning rates, people",
             "Up with volatility, down with stochasticity",
-            f"{_listed(rates, 3)} by block; "
+            f"{listed(rates, '.3f')} by block; "
             f"volatility {up.value:+.3f} (t = {up.value / up.error:.1f}), "
             f"stochasticity {down.value:+.3f} (t = {down.value / down.error:.1f})",
             up.above() and down.below(),
@@ -117,7 +118,7 @@ def _behaviour(result: Any) -> list[Finding]:
         Finding(
             "Volatility-blind and stochasticity-blind people",
             "76, 79",
-            _listed(counts, 0),
+            listed(counts, ".0f"),
             counts == [76, 79],
         ),
     ]
@@ -133,8 +134,9 @@ def _explained(title: str, result: Any) -> list[Finding]:
         findings.append(
             Finding(
                 f"Dispersion of {axis} in those groups, {title}",
-                f"{_listed(published, 3)} (t = {published_t})" + "; here within 0.02" * bool(slack),
-                f"{_listed(means, 3)} (t = {t:.1f})",
+                f"{listed(published, '.3f')} (t = {published_t})"
+                + "; here within 0.02" * bool(slack),
+                f"{listed(means, '.3f')} (t = {t:.1f})",
                 t * np.sign(published_t) > SURE
                 and np.allclose(means, published, atol=slack.get("dispersion", 1)),
             )
@@ -198,10 +200,6 @@ def _crossover(fits: dict[str, FitResult]) -> Figure:
 
 def _with_groups(result: FitResult) -> pd.DataFrame:
     return result.participants.merge(result.phenotypes, on="participant")
-
-
-def _listed(values: Any, decimals: int) -> str:
-    return ", ".join(f"{x:.{decimals}f}" for x in values)
 
 
 STUDY = Study(

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from noisecog.report.behaviour_figures import dynamics
-from noisecog.studies.study import Finding, Mean, Part, Study, open_line, simulate
+from noisecog.studies.study import Finding, Mean, Part, Study, listed, open_line, simulate
 
 _RUNS, _TRIALS, _LATE = 2000, 200, 20
 _TRUTH = np.array([(0.5, 1.0), (1.5, 1.0), (0.5, 3.0), (1.5, 3.0)])
@@ -52,7 +52,7 @@ def _intact(seed: int, _: object) -> tuple[list[Finding], Figure]:
             Finding(
                 f"Late {name.replace('_', ' ')} in the four conditions",
                 f"{', '.join(map(str, published))}, here within {_TOLERANCE[name]:.0%}",
-                ", ".join(f"{x:.3f}" for x in late),
+                listed(late, ".3f"),
                 np.allclose(late, published, rtol=_TOLERANCE[name], atol=0),
             )
         )

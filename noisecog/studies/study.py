@@ -23,6 +23,8 @@ from noisecog.workflows.results import Comparison, FitResult
 SIMULATIONS = 30_000
 SURE = 3.0
 """How many standard errors make a difference real."""
+ERRORS = 4.5
+"""How many standard errors a simulated figure may be off by."""
 _MAXIMUM_LIKELIHOOD = Preset("maximum-likelihood", "", {}, "maximum likelihood")
 
 
@@ -113,9 +115,19 @@ def winners(result: Comparison) -> pd.Series:
     return evidence.dropna().idxmax(axis=1)
 
 
+def listed(values: Any, form: str) -> str:
+    """Numbers in one format, with commas between them."""
+    return ", ".join(format(x, form) for x in values)
+
+
+def generator(seed: int) -> np.random.Generator:
+    """NumPy's, for any whole number."""
+    return np.random.default_rng(seed % 2**32)
+
+
 def open_line(truth: np.ndarray, runs: int, trials: int, seed: int) -> pd.DataFrame:
     """A design with a block for each (volatility, stochasticity), fresh outcomes, and no edges."""
-    rng, shape = np.random.default_rng(seed % 2**32), (runs, len(truth), trials)
+    rng, shape = generator(seed), (runs, len(truth), trials)
     drift, scatter = (rng.normal(0, np.sqrt(x)[:, None], shape) for x in truth.T)
     keys = dict(zip(KEYS, np.indices(shape).reshape(3, -1), strict=True))
     return pd.DataFrame(keys | {"outcome": (drift.cumsum(-1) + scatter).ravel()})
@@ -137,6 +149,9 @@ class Mean(NamedTuple):
 
     def below(self, level: float = 0.0) -> bool:
         return level - self.value > SURE * self.error
+
+    def near(self, level: float) -> bool:
+        return abs(self.value - level) < ERRORS * self.error
 
     def __str__(self) -> str:
         digits = int(np.clip(np.ceil(-np.log10(self.error)) + 1, 1, 4)) if self.error > 0 else 3

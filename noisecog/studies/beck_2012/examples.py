@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from noisecog.engine.keys import key_for
 from noisecog.models.suboptimal import cues, digits, filters, tangents
 from noisecog.report.drawing import BLUE, GREY, ORANGE, panels
-from noisecog.studies.study import Finding, Part
+from noisecog.studies.study import ERRORS, Finding, Part
 
 _APPROVAL, _SIZES, _WEEKS = 0.6, (900, 100), 10**6
 _NOISE_SD, _IMAGES, _AT_ONCE = 0.01, 2000, 50
@@ -76,7 +76,7 @@ def _gabor(seed: int, _: object) -> tuple[list[Finding], Figure]:
 
     keys = jax.random.split(key_for(seed, "images"), _IMAGES // _AT_ONCE)
     responses = np.asarray(jax.lax.map(noisy_responses, keys), float).reshape(-1, 2)
-    sds, tolerance = responses.std(0, ddof=1), 4.5 / np.sqrt(2 * _IMAGES)
+    sds, tolerance = responses.std(0, ddof=1), ERRORS / np.sqrt(2 * _IMAGES)
     ratio, closed = exact[1] / exact[0], float(filters.gabor_sd_ratio(25.0))
     lost = 100 * np.asarray(filters.share_lost(filters.gabor_filter(list(_LOST)), *pair))
 

@@ -123,13 +123,13 @@ def _fisher(seed: int, _: object) -> tuple[list[Finding], Figure]:
             "The naive estimate of information is far too high",
             f"Not from the paper. Its exact expectation is 417.2, for a true {true:.1f}",
             f"{naive}, over {_DATA_SETS:,} data sets",
-            abs(naive.value - 417.2) < 4.5 * naive.error,
+            naive.near(417.2),
         ),
         Finding(
             "The corrected estimate is unbiased",
             f"Not from the paper. The true value is {true:.1f}",
             f"{corrected}, with an SD of {estimates[1].std():.0f} for one data set",
-            abs(corrected.value - true) < 4.5 * corrected.error,
+            corrected.near(true),
         ),
     ], figure
 

@@ -10,7 +10,7 @@ from noisecog.models.memory.measures import optimal_agreement
 from noisecog.report.drawing import BLUE, GREY, ORANGE, panels
 from noisecog.statistics.inconsistency import inconsistency
 from noisecog.studies.giguere_love_2013.references import beside_ours
-from noisecog.studies.study import SURE, Finding, Mean, Part, simulate
+from noisecog.studies.study import Finding, Mean, Part, simulate
 
 _COLOURS = GREY, BLUE, ORANGE
 _GAMMAS = np.array([1, 1.5, 2, 3, 5, 10, 30, 100])
@@ -96,7 +96,7 @@ def _exemplars(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 f"{name} of a walk with p = 0.6 and bounds at ±3",
                 f"{exact}, by the gambler's ruin",
                 f"formula {formula:.5f}; step by step {mean}",
-                abs(formula - exact) < 1e-4 and abs(mean.value - exact) < 1.5 * SURE * mean.error,
+                abs(formula - exact) < 1e-4 and mean.near(exact),
             )
         )
     figure, axes = panels(2, 2, 2.8)

@@ -13,16 +13,12 @@ from noisecog.models.memory.exemplars import running_p_a
 from noisecog.report.drawing import BLUE, GREY, INK, ORANGE, panels
 from noisecog.statistics import ez_diffusion as ez
 from noisecog.statistics import recency
-from noisecog.studies.study import DataFile, Finding, Mean, Part
+from noisecog.studies.study import DataFile, Finding, Mean, Part, listed
 from noisecog.workflows import measures
 
 _ORDERS, _SPAN = 20_000, (15, 46)
 _WALK = {"sensitivity": 0.2, "decay": 0.9, "threshold": 1.0}
 _MIDPOINT = 16
-
-
-def _listed(values: object, digits: int) -> str:
-    return ", ".join(f"{x:.{digits}f}" for x in np.asarray(values))
 
 
 def _simulated_recency(seed: int, _: object) -> tuple[list[Finding], Figure]:
@@ -64,7 +60,7 @@ def _simulated_recency(seed: int, _: object) -> tuple[list[Finding], Figure]:
             "A walk among decaying exemplars shows recency that falls with distance",
             "People: 0.175 (SE 0.02), falling with distance. The walk's settings are ours "
             "(c = 0.2, γ = 1, d = 0.9), so only the direction is a replication",
-            f"{overall}; at distances 0, 2 and 4: {_listed(shown, 2)}",
+            f"{overall}; at distances 0, 2 and 4: {listed(shown, '.2f')}",
             abs(overall.value - 0.12) < 0.02
             and np.allclose(shown, [0.24, 0.09, 0.04], atol=0.035)
             and (np.diff(shown) < 0).all(),
@@ -79,19 +75,19 @@ def _formulas(seed: int, _: object) -> tuple[list[Finding], None]:
         Finding(
             "Drift, boundary and non-decision time for accuracy .802, mean .723, variance .112",
             "Wagenmakers et al. (2007): 0.09993853, 0.1399702, 0.30003",
-            _listed(found, 8),
+            listed(found, ".8f"),
             np.allclose(found, [0.09993853, 0.1399702, 0.30003], rtol=0, atol=[5e-9, 5e-8, 5e-6]),
         ),
         Finding(
             "Accuracy, mean and variance for drift .1, boundary .14, non-decision time .3",
             "Wagenmakers et al. (2007): 0.802, 0.723, 0.112",
-            _listed(moments, 5),
+            listed(moments, ".5f"),
             np.allclose(moments, [0.802, 0.723, 0.112], rtol=0, atol=5e-4),
         ),
         Finding(
             "The same times with no errors in 100 trials, and at chance",
             "Our rules for the edges: half an error is assumed, and chance is a limit",
-            f"{_listed(perfect, 4)}; {_listed(chance, 4)}",
+            f"{listed(perfect, '.4f')}; {listed(chance, '.4f')}",
             np.allclose(
                 [perfect, chance], [[0.2169, 0.244, 0.1663], [0, 0.12804, 0.3131]], atol=1e-4
             ),
@@ -122,13 +118,13 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
         Finding(
             "Practised people follow the last feedback too, though less",
             "Our analysis of another task (strengths 8 to 23, in regions of 2), and no replication",
-            f"{_listed(scores['recency'], 3)} (SEs {_listed(scores['recency_se'], 3)})",
+            f"{listed(scores['recency'], '.3f')} (SEs {listed(scores['recency_se'], '.3f')})",
             np.allclose(scores["recency"], [0.040, 0.064, 0.046], rtol=0, atol=6e-4),
         ),
         Finding(
             "Asking for speed narrows the boundaries",
             "Lower under speed instructions. The EZ analysis of these data is ours",
-            f"speed {_listed(speed, 3)}; accuracy {_listed(accuracy, 3)}",
+            f"speed {listed(speed, '.3f')}; accuracy {listed(accuracy, '.3f')}",
             np.allclose(
                 [speed, accuracy], [[0.06, 0.067, 0.073], [0.156, 0.176, 0.153]], atol=6e-4
             ),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from noisecog.studies.study import Finding
+from noisecog.studies.study import Finding, listed
 
 
 def beside_ours(
@@ -21,6 +21,6 @@ def beside_ours(
     return Finding(
         title,
         f"{claim}. {ours}" if claim else ours,
-        ", ".join(f"{x:.3f}" for x in np.ravel(measured)),
+        listed(np.ravel(measured), ".3f"),
         np.allclose(measured, reference, rtol=0, atol=within) and bool(bears_out),
     )

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from noisecog.models.noise_sources.cue_accumulation import log_probability
 from noisecog.report.drawing import BLUE, GREY, INK, ORANGE, panels
-from noisecog.studies.study import DataFile, Finding, Part, maximize, simulate
+from noisecog.studies.study import DataFile, Finding, Part, generator, listed, maximize, simulate
 from noisecog.workflows.simulation import play
 
 _MODEL = "cue-accumulation"
@@ -48,10 +48,6 @@ def _label(source: str | None) -> str:
     return f"{source.removesuffix('_sd')} noise" if source else "no noise"
 
 
-def _listed(values: Any, form: str) -> str:
-    return ", ".join(format(x, form) for x in values)
-
-
 def _accuracy(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
     quiet = simulate(_MODEL, 12, seed, trials=100_000, **_QUIET)
     count, findings = quiet.columns["cue_count"], []
@@ -64,8 +60,8 @@ def _accuracy(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
         findings.append(
             Finding(
                 f"Accuracy after 2, 4, 8 and 16 cues, with {_label(source)}",
-                f"Reference: {_listed(reference, '.3f')}, within 0.005",
-                _listed(found, ".3f"),
+                f"Reference: {listed(reference, '.3f')}, within 0.005",
+                listed(found, ".3f"),
                 np.abs(found - reference).max() <= 0.005,
             )
         )
@@ -82,12 +78,12 @@ def _three_categories(seed: int) -> Finding:
     sums |= {"cos": means[0] - means.mean(), "sin": (means[1] - means[2]) / np.sqrt(3)}
     params = _QUIET | {"response_sd": 1.0}
     found = np.exp(log_probability(params, sums, np.arange(3), {"categories": (3,)}))
-    draws = np.random.default_rng(seed % 2**32).normal(means, 1.0, (400_000, 3))
+    draws = generator(seed).normal(means, 1.0, (400_000, 3))
     counted = np.bincount(draws.argmax(1)) / len(draws)
     return Finding(
         "Three categories with evidence 1, 0.3 and −0.5, and unit noise",
-        f"Reference: {_listed(reference, '.4f')}",
-        f"{_listed(found, '.4f')}; simulated {_listed(counted, '.3f')}",
+        f"Reference: {listed(reference, '.4f')}",
+        f"{listed(found, '.4f')}; simulated {listed(counted, '.3f')}",
         np.abs(found - reference).max() < 1e-4 and np.abs(counted - found).max() < 0.004,
     )
 
@@ -120,8 +116,8 @@ def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
         findings.append(
             Finding(
                 f"The true source wins among three one-source models, with {design}",
-                f"Reference for sensory, computational and response: {_listed(reference, '.0%')}",
-                f"{_listed(wins, '.0%')}, of {agents} agents each",
+                f"Reference for sensory, computational and response: {listed(reference, '.0%')}",
+                f"{listed(wins, '.0%')}, of {agents} agents each",
                 (
                     np.abs(wins - reference)
                     <= _ERRORS * np.sqrt(2 * pooled * (1 - pooled) / agents)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from noisecog.models.noise_sources.external_noise import amplifier_threshold, template_threshold
 from noisecog.models.noise_sources.psychometric import psychometric
 from noisecog.report.drawing import BLUE, INK, ORANGE, panels
-from noisecog.studies.study import Finding, Part, maximize
+from noisecog.studies.study import Finding, Part, listed, maximize
 
 _TEMPLATE = {"gain": 1.5, "exponent": 2.0, "multiplicative": 0.2, "additive": 0.005}
 _AMPLIFIER = {"gain": 1.5, "equivalent_noise": 0.07}
@@ -30,7 +30,7 @@ def _thresholds(seed: int, _: object) -> tuple[list[Finding], Figure]:
         Finding(
             "The template's threshold at d′ = 1, in noise of SD 0, 0.08 and 0.32",
             "0.0476, 0.0611, 0.2178",
-            ", ".join(f"{x:.4f}" for x in found),
+            listed(found, ".4f"),
             np.allclose(found, (0.0476, 0.0611, 0.2178), rtol=0, atol=6e-5),
         ),
         Finding(

@@ -14,7 +14,7 @@ from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.models.noise_sources.noisy_learning import MODEL
 from noisecog.report.drawing import BLUE, ORANGE, PALE, panels
-from noisecog.studies.study import Finding, Mean, Part, maximize, simulate
+from noisecog.studies.study import Finding, Mean, Part, listed, maximize, simulate
 
 _DEFAULTS = {p.name: p.default for p in MODEL.parameters}
 _SETTINGS = {"scaling": "weber", "rates": "separate", "feedback": "full"}
@@ -61,7 +61,7 @@ def _filter(seed: int, _: object) -> tuple[list[Finding], None]:
         Finding(
             "Its typical SD over 448 trials, with 100, 1,000 and 10,000 particles",
             "Falls as the power −0.5; a plain filter gave 0.62, 0.22 and 0.08",
-            f"{', '.join(f'{sd:.2f}' for sd in sds)}: the power {slope:.2f}",
+            f"{listed(sds, '.2f')}: the power {slope:.2f}",
             abs(slope + 0.5) < 0.1 and (np.array(sds) < 1.5 * np.array([*_SDS.values()])).all(),
         ),
     ], None

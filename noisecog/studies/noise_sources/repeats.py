@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from noisecog.models.noise_sources.showings import agreement
 from noisecog.report.drawing import BLUE, GREY, ORANGE, PALE, panels
-from noisecog.studies.study import DataFile, Finding, Mean, Part, fit, maximize, simulate
+from noisecog.studies.study import DataFile, Finding, Mean, Part, fit, generator, maximize, simulate
 
 _MODEL, _THIRD = "double-pass", 1 / 3
 _CONCENTRATION, _CUES, _INFERENCE_SD = 0.5, (2, 4, 8, 16), 0.5
@@ -19,7 +19,7 @@ _ERRORS = 4.0  # Standard errors that a simulated figure may be off by.
 
 def _two_passes(agents: int, pairs: int, share: float, seed: int) -> pd.DataFrame:
     """Observers of oriented cues in two categories, who see each sequence twice."""
-    rng, shape = np.random.default_rng(seed % 2**32), (agents, pairs)
+    rng, shape = generator(seed), (agents, pairs)
     counts = rng.choice(_CUES, shape)
     cosines = np.cos(rng.vonmises(0.0, _CONCENTRATION, (*shape, max(_CUES))))
     total = (cosines * (np.arange(max(_CUES)) < counts[..., None])).sum(-1)

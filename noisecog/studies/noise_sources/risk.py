@@ -10,11 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noisecog.report.drawing import BLUE, GREY, ORANGE, PALE, margin_for, panels
-from noisecog.studies.study import DataFile, Finding, Mean, Part, fit, simulate
+from noisecog.studies.study import ERRORS, DataFile, Finding, Mean, Part, fit, simulate
 from noisecog.workflows.dominance import dominance
 
 _AGENTS = 2000
-_ERRORS = 4.5  # Standard errors that a simulated figure may be off by.
 _CLOSE, _DOMINATED = (0.2, 0.3), (0.02, 0.055)  # What counts as like people.
 _RANDOM = {"noise": "random-preference", "preference_sd": 0.5}
 _ACCOUNTS = {
@@ -45,7 +44,7 @@ def _inconsistency(seed: int, _: object) -> tuple[list[Finding], Figure]:
                 f"{exact[0]:.2%}, {exact[1]:.2%}; simulated {means[0]}, {means[1]}",
                 np.allclose(exact, reference, rtol=2.1e-3, atol=1e-9)
                 and all(
-                    abs(mean.value - x) <= _ERRORS * np.sqrt(x * (1 - x) / count) + 1e-9
+                    abs(mean.value - x) <= ERRORS * np.sqrt(x * (1 - x) / count) + 1e-9
                     for mean, x, count in zip(means, exact, (35 * _AGENTS, _AGENTS), strict=True)
                 ),
             )

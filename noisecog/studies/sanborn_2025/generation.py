@@ -5,7 +5,7 @@ import pandas as pd
 
 from noisecog.data.reading import Reading
 from noisecog.statistics.sequences import measure
-from noisecog.studies.study import DataFile, Finding, Mean, Part, simulate
+from noisecog.studies.study import DataFile, Finding, Mean, Part, generator, simulate
 from noisecog.workflows.diagnosis import diagnose
 
 _AGENTS = 1024
@@ -57,7 +57,7 @@ def _models(seed: int, _: object) -> tuple[list[Finding], None]:
         series = simulate(model, _AGENTS, seed, **values).arrays()["response"]
         return Mean.of(measure(series, ["turning_points"])["turning_points"])
 
-    variances = np.random.default_rng(seed % 2**32).uniform(0, 50, _AGENTS)
+    variances = generator(seed).uniform(0, 50, _AGENTS)
     walk = turns("mc3", _TEMPERED, step_sd=np.sqrt(variances))
     fresh = turns("hmc", _HAMILTONIAN, leapfrog_size=0.1)
     recycled = turns("rec", _HAMILTONIAN | {"persistence": "uniform(0, 1)"}, leapfrog_size=0.1)

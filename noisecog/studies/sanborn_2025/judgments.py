@@ -9,7 +9,7 @@ from noisecog.core.declarations import Column
 from noisecog.models.sampling import judge
 from noisecog.report.drawing import BLUE, GREY, panels
 from noisecog.statistics.queries import QUERIES
-from noisecog.studies.study import DataFile, Finding, Mean, Part, simulate
+from noisecog.studies.study import DataFile, Finding, Mean, Part, generator, simulate
 from noisecog.workflows import judgments
 
 _AGENTS = 200
@@ -42,7 +42,7 @@ def _inverted_u(who: str, bins: pd.DataFrame) -> Finding:
 def _variance_of_people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     cells = judgments.cells(table, _AS_RESPONSE).dropna()
     bins = _by_mean(cells["mean"].to_numpy(), cells["variance"].to_numpy())
-    scores = np.random.default_rng(seed % 2**32).normal(size=(10, len(cells), 3))
+    scores = generator(seed).normal(size=(10, len(cells), 3))
 
     def clipped(sd: float) -> np.ndarray:
         return np.clip(cells["mean"].to_numpy()[:, None] + sd * scores, 0, 1).reshape(-1, 3)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from noisecog.report import noise_figures
 from noisecog.statistics.sequences import measure
-from noisecog.studies.study import DataFile, Finding, Mean, Part, simulate
+from noisecog.studies.study import DataFile, Finding, Mean, Part, generator, simulate
 from noisecog.workflows import diagnosis
 from noisecog.workflows.diagnosis import MC3_VALUES
 
@@ -73,7 +73,7 @@ def _signatures(who: str, found: pd.DataFrame, plain: pd.DataFrame, against: str
 def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
     groups = table.sort_values("index").groupby("participant")["interval_s"]
     series = [np.log(x[x > 0].to_numpy()) for _, x in groups if (x > 0).sum() >= _SHORTEST]
-    rng, found = np.random.default_rng(seed % 2**32), _measure(series)
+    rng, found = generator(seed), _measure(series)
     shuffled = _measure([rng.permutation(x) for x in series for _ in range(_SHUFFLES)])
     people, model = found["change_kurtosis"], _sampled("mc3", seed)["change_kurtosis"].median()
     as_heavy = Finding(
@@ -89,7 +89,7 @@ def _people(seed: int, table: pd.DataFrame) -> tuple[list[Finding], Figure]:
 
 
 def _models(seed: int, _: object) -> tuple[list[Finding], None]:
-    noise = _measure(np.random.default_rng(seed % 2**32).normal(size=(_AGENTS, 1024)))
+    noise = _measure(generator(seed).normal(size=(_AGENTS, 1024)))
     wide = Mean.of(_sampled("mc3", seed, step_sd=5)["spectral_slope"])
     single = Mean.of(_sampled("mh", seed)["volatility_clustering"])
     return [
