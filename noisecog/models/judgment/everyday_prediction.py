@@ -122,8 +122,8 @@ MODEL = Model(
         log_normal(
             "exponent",
             "γ in p(T) ∝ T^−γ, for family=power-law",
-            1.5,
-            0.75,
+            median=1.5,
+            sd=0.75,
             applies=lambda settings: settings["family"] == "power-law",
         ),
         _length("erlang_scale", "β in p(T) ∝ T exp(−T / β)", "erlang", 1.0, 1.5),

@@ -152,14 +152,14 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
 
 
 _WEIGHTS = (
-    normal("bias", "b: added to the log odds", 0.0, 1.0),
-    normal("prior_weight", "α: 1 for Bayes, and less for base-rate neglect", 0.75, 1.0),
-    normal("evidence_weight", "β: 1 for Bayes, and less for conservatism", 0.75, 1.0),
+    normal("bias", "b: added to the log odds", mean=0.0, sd=1.0),
+    normal("prior_weight", "α: 1 for Bayes, and less for base-rate neglect", mean=0.75, sd=1.0),
+    normal("evidence_weight", "β: 1 for Bayes, and less for conservatism", mean=0.75, sd=1.0),
 )
 _SLOPES = (
-    normal("intercept", "b / σ", 0.0, 1.0),
-    normal("prior_slope", "α / σ", 0.0, 2.0),
-    normal("evidence_slope", "β / σ", 0.0, 2.0),
+    normal("intercept", "b / σ", mean=0.0, sd=1.0),
+    normal("prior_slope", "α / σ", mean=0.0, sd=2.0),
+    normal("evidence_slope", "β / σ", mean=0.0, sd=2.0),
 )
 _INPUTS = (
     Column("prior", "π: the hypothesis's probability beforehand", allowed=RESPONSE.allowed),

@@ -145,8 +145,8 @@ MODEL = learner(
         uniform(
             "jump_sd",
             "The SD of a jump in ln v or ln s",
-            0.05,
-            1.0,
+            low=0.05,
+            high=1.0,
             allowed=Number(0.0, 10.0, closed=True),
             applies=lambda settings: settings["moves"] == "jumps",
         ),

@@ -188,8 +188,8 @@ MODEL = Model(
         logit_normal(
             "decay",
             "d: what is left of an exemplar's strength after a trial; 1 for no forgetting",
-            4.0,
-            1.5,
+            mean=4.0,
+            sd=1.5,
             allowed=Number(1e-6, 1.0, closed=True),
         ),
         Parameter(
@@ -202,8 +202,8 @@ MODEL = Model(
         logit_normal(
             "bias",
             "P(A) without evidence: the bound for B as a share of both bounds",
-            0.0,
-            0.4,
+            mean=0.0,
+            sd=0.4,
             allowed=Number(0.0, 1.0),
             default=0.5,
         ),

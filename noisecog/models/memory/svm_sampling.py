@@ -179,8 +179,8 @@ MODEL = Model(
         uniform(
             "sharing",
             "s: the game kernel's similarity of games with one team in common",
-            0.0,
-            0.5,
+            low=0.0,
+            high=0.5,
             allowed=Number(0.0, 0.5, closed=True),
             default=0.5,
             applies=_is_game,

@@ -170,8 +170,8 @@ MODEL = Model(
         log_normal(
             "sensory_sd",
             "The SD of the noise on each orientation, always in radians",
-            0.15,
-            1.0,
+            median=0.15,
+            sd=1.0,
             allowed=NON_NEGATIVE,
         ),
         _in_evidence("computational_sd", "The SD of the noise on each cue's log likelihoods", 0.4),

@@ -25,7 +25,7 @@ VARY_COUNT = (
     "with their number, and response noise does not."
 )
 
-LAPSE = logit_normal("lapse", "λ: the probability of a blind guess", -4.0, 1.25)
+LAPSE = logit_normal("lapse", "λ: the probability of a blind guess", mean=-4.0, sd=1.25)
 TASK_SETTINGS = (
     trial_count("Trials for each agent", 600),
     Setting("cues", "The lengths of sequences, drawn evenly", Several(Count(1, 64)), (2, 4, 8, 16)),

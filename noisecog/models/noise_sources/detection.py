@@ -31,8 +31,8 @@ SIGNAL_PARAMETERS = (
     normal(
         "offset",
         "The leaning towards the second answer at signal_origin, in the same SDs",
-        0.0,
-        1.5,
+        mean=0.0,
+        sd=1.5,
         default=0.0,
     ),
 )

@@ -171,13 +171,13 @@ _EQUIVALENT = Parameter(
     prior_text="LogNormal(ln(0.7 × usual_noise), 1)",
     allowed=NON_NEGATIVE,
 )
-_LAPSE = logit_normal("lapse", "The share of answers that are guesses", -4.0, 1.2)
-_EXPONENT = log_normal("exponent", "γ: the power of the transducer", 1.7, 0.4)
+_LAPSE = logit_normal("lapse", "The share of answers that are guesses", mean=-4.0, sd=1.2)
+_EXPONENT = log_normal("exponent", "γ: the power of the transducer", median=1.7, sd=0.4)
 _MULTIPLICATIVE = log_normal(
     "multiplicative_noise",
     "N_m: internal noise in proportion to the response. d′ never reaches 1 / N_m",
-    0.2,
-    0.7,
+    median=0.2,
+    sd=0.7,
     allowed=NON_NEGATIVE,
     caveat="It limits the best accuracy, as lapse does, so the two trade off",
 )

@@ -203,11 +203,13 @@ _TRIALS = Model(
         logit_normal(
             "guess",
             "The curve's floor. Fix it at 1 / K for accuracy among K alternatives",
-            -1.5,
-            2.2,
+            mean=-1.5,
+            sd=2.2,
             high=0.6,
         ),
-        logit_normal("lapse", "How far the curve's ceiling is below 1", -3.0, 1.4, high=0.6),
+        logit_normal(
+            "lapse", "How far the curve's ceiling is below 1", mean=-3.0, sd=1.4, high=0.6
+        ),
     ),
     settings=(
         Setting("curve", "The shape, F", Choice(tuple(_CURVES)), "normal"),

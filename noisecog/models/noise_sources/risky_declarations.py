@@ -31,31 +31,33 @@ def is_mixed(settings: Settings) -> bool:
 
 
 PARAMETERS = (
-    log_normal("curvature", "r: the power of utility; below 1, averse to risk in gains", 0.8, 0.6),
+    log_normal(
+        "curvature", "r: the power of utility; below 1, averse to risk in gains", median=0.8, sd=0.6
+    ),
     log_normal(
         "loss_aversion",
         "λ: the weight of losses, where there are both gains and losses",
-        1.5,
-        0.7,
+        median=1.5,
+        sd=0.7,
         applies=is_mixed,
     ),
     log_normal(
         "noise_sd",
         "σ: Fechner noise, where the largest outcome is worth 1, for noise=fechner or both",
-        0.04,
-        1.5,
+        median=0.04,
+        sd=1.5,
         allowed=NON_NEGATIVE,
         applies=has_fechner_noise,
     ),
     log_normal(
         "preference_sd",
         "s: the SD of ln r from choice to choice, for noise=random-preference or both",
-        0.3,
-        0.9,
+        median=0.3,
+        sd=0.9,
         allowed=NON_NEGATIVE,
         applies=has_random_preference,
     ),
-    logit_normal("tremble", "ω: the share of choices that are guesses", -3.0, 2.0),
+    logit_normal("tremble", "ω: the share of choices that are guesses", mean=-3.0, sd=2.0),
 )
 SIGNALS = (
     Column("prediction", "The probability of choosing B, or the gamble"),

@@ -85,8 +85,8 @@ def _model(name: str, summary: str, weights: Weights, *parameters: Parameter) ->
 _AUTOCORRELATION = uniform(
     "autocorrelation",
     "φ: the share of the state that stays for the next trial",
-    -0.5,
-    0.99,
+    low=-0.5,
+    high=0.99,
     allowed=Number(-1.0, 1.0),
     default=0.5,
 )

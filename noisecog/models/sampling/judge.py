@@ -257,8 +257,8 @@ _SAMPLES = Parameter(
 _NOISE = log_normal(
     "noise_sd",
     "The SD of normal noise in reporting a judgment, on the scale from 0 to 1",
-    0.08,
-    0.4,
+    median=0.08,
+    sd=0.4,
     allowed=NON_NEGATIVE,
 )
 _TENS = uniform(
