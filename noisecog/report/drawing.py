@@ -69,9 +69,14 @@ def panels(
     return figure, axes
 
 
+def printable(label: object) -> str:
+    """A user's text without the characters that an SVG cannot hold."""
+    return "".join(filter(str.isprintable, str(label)))
+
+
 def shorten(label: object) -> str:
     """A user's text, fit for an axis."""
-    text = "".join(filter(str.isprintable, str(label)))
+    text = printable(label)
     return text if len(text) <= 36 else text[:35] + "…"
 
 

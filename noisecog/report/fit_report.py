@@ -16,7 +16,7 @@ from noisecog.report import (
     group_figures,
     share_figures,
 )
-from noisecog.report.drawing import MOST_MARKS, styled
+from noisecog.report.drawing import MOST_MARKS, printable, styled
 from noisecog.report.page import Files, Page, number
 from noisecog.statistics.recovery import rank, spearman
 from noisecog.workflows.by_simulation import UNLIKE
@@ -224,9 +224,8 @@ def _examples(fitted: pd.DataFrame, trials: pd.DataFrame) -> list[tuple[str, pd.
     examples = []
     for row in sorted(ranks):
         name, misfit = ranked["participant"].iloc[row], ranked["misfit"].iloc[row]
-        printable = "".join(filter(str.isprintable, str(name)))[:24]
         place = f"rank {len(ranked) - row} of {len(ranked)}"
-        title = f"Participant {printable}: error {number(misfit)}, {place}"
+        title = f"Participant {printable(name)[:24]}: error {number(misfit)}, {place}"
         own = trials[trials["participant"] == name].sort_values(["block", "trial"])
         examples.append((title, own[:_LONGEST_SERIES]))
     return examples

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from noisecog.report.drawing import BLUE, GREY, INK, ORANGE, PALE, panels
+from noisecog.report.drawing import BLUE, GREY, INK, ORANGE, PALE, panels, printable
 from noisecog.workflows.diagnosis import MC3, NOISE, PEOPLE
 
 _COLOURS = {PEOPLE: BLUE, NOISE: GREY, MC3: ORANGE}
@@ -26,7 +26,7 @@ def series(examples: pd.DataFrame) -> Figure:
         style: dict[str, Any] = {"color": _COLOURS.get(source, BLUE), "linewidth": 0.6}
         left.plot(values.to_numpy(), **style)
         right.plot(values.diff().to_numpy(), **style)
-        left.set_title("".join(filter(str.isprintable, source))[:40])
+        left.set_title(printable(source)[:40])
     axes[1].set_title("Changes")
     for panel in axes[-2:]:
         panel.set_xlabel("trial")
