@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from scipy import optimize, special
 
 from noisecog.core.declarations import Column
+from noisecog.models.certainty import RESPONSE
 from noisecog.models.sampling import judge
 from noisecog.report.drawing import BLUE, GREY, panels
 from noisecog.statistics.queries import QUERIES
@@ -17,7 +18,7 @@ _AS_RESPONSE = {"response": "estimate_pct"}
 _COLUMNS = (
     "participant",
     *judge.INPUTS,
-    Column("estimate_pct", "", allowed=judge.RESPONSE.allowed),
+    Column("estimate_pct", "", allowed=RESPONSE.allowed),
 )
 _CONJUNCTIONS = [name for name in QUERIES if "_and_" in name]
 
