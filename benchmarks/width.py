@@ -22,7 +22,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 VERBS = ("simulate", "check", "fit", "recover", "compare", "diagnose")
-LARGE = 173
+LARGE, LARGE_FOR_PARTICLES = 173, 13
 SIMULATIONS = 10_000  # A tenth of the default, for models that are fitted by simulation.
 
 
@@ -101,10 +101,15 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
         function(*arguments.get(verb, (name, data)), device=device, **values)
 
     for way, work in (("command", by_command), ("Python", by_function)):
-        for count in (1, LARGE):
+        for count in (1, LARGE_FOR_PARTICLES if model.rough_log_likelihood else LARGE):
             with redirect_stdout(sys.stderr):
                 found = clock.measure(lambda work=work, count=count: work(count))
-            labels = {"model": name, "verb": verb, "way": way, "participants": count}
+            labels = {
+                "model": name,
+                "verb": verb,
+                "way": way,
+                "size": "small" if count == 1 else "large",
+            }
             yield labels | {"import": imported} | found
             imported = 0.0
 
@@ -166,7 +171,7 @@ def main() -> None:
             if options.out:
                 pd.DataFrame(rows).round(2).to_csv(options.out, index=False)
     table = pd.DataFrame(rows).eval("seconds = `import` + compile + run")
-    ways = ["verb", "way", "participants"]
+    ways = ["verb", "way", "size"]
     shown = table.pivot_table("seconds", "model", ways, sort=False)
     print(shown.round(1).to_string(na_rep=""), end="\n\n")
     print(table.drop(columns="model").groupby(ways, sort=False).median().round(2).to_string())

@@ -5,6 +5,7 @@ from dataclasses import replace
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro.distributions as dist
 import optax
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 import noisecog
+from noisecog.core.priors import describe_prior, logit_normal
 from noisecog.inference import mixture, summary, weights
 from noisecog.inference.fitter import Estimates, Status
 from noisecog.inference.gauss_newton import gauss_newton
@@ -199,3 +201,13 @@ def test_parameters_that_break_a_model_get_no_weight_and_poison_nothing():
     assert (found["status"] == "ok").all()
     assert found["rate_high"].between(0.45, 0.6).all()
     assert "rate_mode" not in found
+
+
+def test_a_numpyro_prior_is_described_by_name_so_that_any_process_can_resume():
+    assert (
+        describe_prior(dist.Beta(2.0, 5.0))
+        == "numpyro Beta(concentration0=5.0, concentration1=2.0)"
+    )
+    cut = [describe_prior(dist.TruncatedNormal(x, 1.0, low=0.0)) for x in (0.0, 1.0)]
+    moved = [describe_prior(logit_normal(0.0, 1.0, high=x)) for x in (0.5, 1.0)]
+    assert len({*cut, *moved}) == 4

@@ -16,7 +16,8 @@ import platformdirs
 
 def use_compilation_cache() -> None:
     """Switch the cache on, unless JAX's own variables have settled the matter."""
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
         return
     processor = platform.machine(), platform.processor(), np.show_config("dicts")["SIMD Extensions"]

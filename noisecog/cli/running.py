@@ -53,5 +53,5 @@ def _tune_process(device: str | None) -> None:
     atexit.register(gc.freeze)
     # A lab's GPU is shared, so take its memory as needed, and not at all for work on the CPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if device == "cpu":
+    if str(device).lower().startswith("cpu"):
         os.environ["JAX_PLATFORMS"] = "cpu"

@@ -95,9 +95,20 @@ def describe_prior(prior: str | Distribution) -> str:
     """A user's prior as text, for the record of a run."""
     if isinstance(prior, str):
         return prior
-    numbers = ", ".join(str(np.asarray(leaf).tolist()) for leaf in jax.tree.leaves(prior))
-    parts = re.findall(r"CustomNode\((\w+)", str(jax.tree.structure(prior)))
-    return f"numpyro {' '.join(parts)}({numbers})"
+    return f"numpyro {_describe(prior)}"
+
+
+def _describe(part: Any) -> str:
+    """By the names of its arguments, as the order of its leaves differs between processes."""
+    if isinstance(part, list | tuple):
+        return f"[{', '.join(map(_describe, part))}]"
+    if not isinstance(part, Distribution | transforms.Transform):
+        return str(np.asarray(part).tolist())
+    kinds = (
+        Distribution | transforms.Transform | list | int | float | np.ndarray | np.number | Array
+    )
+    own = {k: x for k, x in sorted(vars(part).items()) if k[0] != "_" and isinstance(x, kinds)}
+    return f"{type(part).__name__}({', '.join(f'{k}={_describe(x)}' for k, x in own.items())})"
 
 
 def _stretch(low: float, high: float) -> Any:

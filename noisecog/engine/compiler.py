@@ -39,7 +39,17 @@ def replicas(tree: Any) -> list[Any]:
     ]
 
 
-def compiled(function: Function) -> Function:
+def evaluate(function: Callable[[], Any]) -> Any:
+    """Run a function now, as one program, even while another is being traced."""
+    return jax.device_get(jax.jit(function).lower().compile()())
+
+
+def compiled_quickly(function: Function) -> Function:
+    """`compiled` for a long program, where a CPU would spend more time compiling than running."""
+    return compiled(function, is_long=True)
+
+
+def compiled(function: Function, is_long: bool = False) -> Function:
     """`jax.jit` for a whole program, tuned for the device and with full-precision products.
 
     By default accelerators round the inputs of a float32 matrix product, which ruins sums of
@@ -56,7 +66,9 @@ def compiled(function: Function) -> Function:
             with jax.default_matmul_precision("highest"):
                 return function(*args)
 
-        return jax.jit(precise, compiler_options=_CPU_OPTIONS if cpu else None)
+        if not cpu:
+            return jax.jit(precise)
+        return jax.jit(precise, compiler_options=_CPU_OPTIONS | (_sooner() if is_long else {}))
 
     @wraps(function)
     def program(*args: Any) -> Any:
@@ -65,3 +77,14 @@ def compiled(function: Function) -> Function:
         return own(*args)
 
     return cast(Function, program)
+
+
+@cache
+def _sooner() -> dict[str, Any]:
+    """This halves the compilation, but slows tight loops. Newer versions of XLA lack it."""
+    options = {"xla_cpu_use_fusion_emitters": False}
+    try:
+        jax.jit(lambda: 0, compiler_options=options).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return options

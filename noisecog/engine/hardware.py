@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib.util import find_spec
 
 import jax
 import numpy as np
@@ -36,7 +37,8 @@ def using(device: str | None = None, precision: str | None = None) -> Iterator[N
             stack.enter_context(jax.default_device(_read_device(device)))
         if precision is not None:
             is_double = read_value("precision", _PRECISIONS, precision) == "float64"
-            if is_double and str(device).lower().startswith("tpu"):
+            has_tpu = "tpu" in str(device).lower() if device else find_spec("libtpu") is not None
+            if is_double and has_tpu:
                 raise InputError("A TPU has no float64. Use --device cpu, or float32.")
             stack.enter_context(jax.enable_x64(is_double))
         forget_other_precision()

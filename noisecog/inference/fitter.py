@@ -210,8 +210,10 @@ class Fitter:
             latest, seeds = source(batch, seeds)
             if attempt == 0:
                 posterior = latest
-            put(posterior, rows, latest)
-            again = _needs_more(latest.quality)
+            # A later attempt that went astray leaves the earlier one standing.
+            is_sound = np.isfinite(latest.quality.log_evidence)
+            put(posterior, rows[is_sound], take(latest, is_sound))
+            again = _needs_more(latest.quality) | (~is_sound & (attempt == 0) & self._is_regular)
             if not again.any():
                 break
             rows, seeds = rows[again], seeds[again]

@@ -47,6 +47,8 @@ def _refine_one(target: Target, case: Case, peak: Array) -> tuple[Posterior, Arr
     log_weights = draws.log_density + jnp.log(widths).sum() - log_proposal - np.log(len(scores[0]))
     quality = assess(draws.point, log_weights)
     seeds = adaptive.reseed(scores, log_weights, adaptive.LEAN)
+    from_prior = weights.normal_halves(adaptive.LEAN.draws, target.size)
+    seeds = jnp.where(jnp.isfinite(quality.log_evidence), seeds, from_prior)
     posterior = summarize(target, draws, log_weights, quality, case)
     return posterior._replace(starts=jnp.broadcast_to(peak, posterior.starts.shape)), seeds
 

@@ -51,10 +51,7 @@ def simulate(
 @cache
 def _pool(target: Target) -> np.ndarray:
     """Draws around zero. Picking among these is far quicker than drawing from, say, a t."""
-    assert target.draw is not None
-    with jax.ensure_compile_time_eval():
-        draws = jax.jit(jax.vmap(target.draw))(jax.random.split(jax.random.key(0), _POOL))
-    return np.asarray(draws) - target.moments[0]
+    return target.examples(_POOL, seed=0) - target.moments[0]
 
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:

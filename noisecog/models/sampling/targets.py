@@ -16,6 +16,7 @@ from scipy import special
 
 from noisecog.core.errors import InputError
 from noisecog.core.priors import describe_prior
+from noisecog.engine.compiler import evaluate
 
 _EXAMPLES = 255
 _GRID = 0.001 * np.sinh(np.linspace(-23, 23, 2**16 + 1))  # Fine near 0, and out to ±5 million.
@@ -54,8 +55,8 @@ class Target:
         """A central point of the support, and a typical distance from it."""
         if self.draw is None:
             return np.zeros(self.shape), 1.0
-        with jax.ensure_compile_time_eval(), warnings.catch_warnings(action="ignore"):
-            draws, mean, at_mean, beside = jax.device_get(jax.jit(self._survey)())
+        with warnings.catch_warnings(action="ignore"):
+            draws, mean, at_mean, beside = evaluate(self._survey)
         if not (self.discrete or np.isfinite(beside).any()):
             raise InputError(
                 f"{self}: this is no distribution, or one with no volume for a step to land in."
@@ -69,14 +70,14 @@ class Target:
     @cached_property
     def moments(self) -> tuple[float, float]:
         """For one number, the `landmarks` with a more precise spread: a normal's is its SD."""
-        assert self.draw is not None
-        with jax.ensure_compile_time_eval():
-            draws = np.asarray(
-                jax.jit(jax.vmap(self.draw))(jax.random.split(jax.random.key(1), 2**17))
-            )
-        return float(self.landmarks[0]), float(
-            np.ptp(np.quantile(draws, special.ndtr([-1, 1])))
-        ) / 2
+        low, high = np.quantile(self.examples(2**17, seed=1), special.ndtr([-1, 1]))
+        return float(self.landmarks[0]), float(high - low) / 2
+
+    def examples(self, count: int, seed: int) -> np.ndarray:
+        """Draws, which are constants to any program that is being traced."""
+        draw = self.draw
+        assert draw is not None
+        return evaluate(lambda: jax.vmap(draw)(jax.random.split(jax.random.key(seed), count)))
 
     @cached_property
     def rounding_error(self) -> float:
