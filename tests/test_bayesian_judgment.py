@@ -57,7 +57,7 @@ def design(model, trials=60):
             "stimulus": rng.normal(1, 1, trials),
             "reliability": np.resize(["clear", "dim"], trials),
             "blur": rng.uniform(0.5, 1.5, trials),
-            "feedback": 1 * (np.arange(trials) % 5 > 0),
+            "cue_shown": 1 * (np.arange(trials) % 5 > 0),
         }
     )
 

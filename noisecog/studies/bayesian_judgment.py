@@ -172,11 +172,11 @@ def _predictions(seed: int, _: object) -> tuple[list[Finding], Figure]:
 
 def _reaching(seed: int, _: object) -> tuple[list[Finding], Figure]:
     agent = {"sensory_sd": _SENSORY_SDS, "prior_mean": 1, "prior_sd": 0.5, "motor_sd": 0}
-    task = {"trials": _TRIALS, "cue_levels": 3, "no_feedback_share": 0.25}
+    task = {"trials": _TRIALS, "cue_levels": 3, "no_cue_share": 0.25}
     table = simulate("prior-integration", 4, seed, **agent, **task).table()
     table["error"] = table["stimulus"] - table["response"]
-    kinds = table.groupby(table["reliability"].where(table["feedback"] == 1, 4))
-    names = [*(f"s_l = {sd}" for sd in _SENSORY_SDS), "no feedback"]
+    kinds = table.groupby(table["reliability"].where(table["cue_shown"] == 1, 4))
+    names = [*(f"s_l = {sd}" for sd in _SENSORY_SDS), "no cue"]
     findings, (figure, axes) = [], panels(4, 4, 2.6)
     for (_, own), name, slope, panel in zip(kinds, names, _ERROR_SLOPES, axes, strict=True):
         line = linregress(own["stimulus"], own["error"])

@@ -31,7 +31,7 @@ from noisecog.models.missing import are_known, known, where_known
 from noisecog.models.tasks import trial_count
 
 MOST_LEVELS, MOST_COMPONENTS = 8, 4
-_INPUTS = ("stimulus", "reliability", "blur", "feedback")
+_INPUTS = ("stimulus", "reliability", "blur", "cue_shown")
 
 
 def _scored(trials: Trials, settings: Settings) -> Array:
@@ -62,7 +62,9 @@ def _moments(params: Params, trials: Trials, settings: Settings) -> Moments:
     prior, stimulus = _prior(params, trials, settings), jnp.nan_to_num(trials["stimulus"])
     seen = estimates.moments(stimulus, _sensory_sd(params, trials), prior)
     blind = Moments(_blind_estimate(prior), *jnp.zeros(2))
-    return Moments(*(jnp.where(trials["feedback"] == 0, *x) for x in zip(blind, seen, strict=True)))
+    return Moments(
+        *(jnp.where(trials["cue_shown"] == 0, *x) for x in zip(blind, seen, strict=True))
+    )
 
 
 def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
@@ -75,7 +77,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
         blind = shared.normal_log_density(response - _blind_estimate(prior), motor_sd**2)
         sd = _sensory_sd(params, trials)
         seen = estimates.mixture_log_density(response, stimulus, sd, motor_sd, prior)
-        terms = jnp.where(trials["feedback"] == 0, blind, seen)
+        terms = jnp.where(trials["cue_shown"] == 0, blind, seen)
     return jnp.where(_scored(trials, settings), terms, 0.0)
 
 
@@ -87,7 +89,7 @@ def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) ->
     prior, sd = _prior(params, trials, settings), _sensory_sd(params, trials)
     sensory, motor = jax.random.normal(key, (2, *sd.shape))
     seen = estimates.estimate(trials["stimulus"] + sd * sensory, sd, prior)
-    aim = jnp.where(trials["feedback"] == 0, _blind_estimate(prior), seen)
+    aim = jnp.where(trials["cue_shown"] == 0, _blind_estimate(prior), seen)
     return {"response": _given(aim + params["motor_sd"] * motor, trials)}
 
 
@@ -103,7 +105,7 @@ def _derive(params: Params, trials: Trials, settings: Settings) -> dict[str, Arr
     sensory = variance.mean(where=counted)
     share = sensory / (sensory + params["motor_sd"] ** 2)
     return {
-        "mean_cue_weight": slope.mean(where=counted & (trials["feedback"] == 1)),
+        "mean_cue_weight": slope.mean(where=counted & (trials["cue_shown"] == 1)),
         "sensory_share": share,
         "response_share": 1 - share,
     }
@@ -151,8 +153,8 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
         raise InputError("A mixture needs prior_sd, the SD of a component.")
     if (found := _count_levels(rows, settings)) > settings["levels"]:
         raise InputError(f"levels is {settings['levels']}, but reliability has {found} labels.")
-    if (rows["feedback"] % 1 > 0).any():
-        raise InputError("feedback must be 1 where there was a cue, and 0 where there was none.")
+    if (rows["cue_shown"] % 1 > 0).any():
+        raise InputError("cue_shown must be 1 where there was a cue, and 0 where there was none.")
     (stimuli,) = known(rows, "stimulus")
     if is_own and stimuli.size and not np.ptp(stimuli):
         raise InputError("The stimulus never varies, so prior_sd must be given.")
@@ -161,8 +163,8 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
 
 def _check_units(rows: Rows, is_own: bool) -> None:
     """The slope on the stimulus is w, and under the true prior r² is at most w."""
-    *pair, feedback = known(rows, "stimulus", "response", "feedback")
-    stimulus, response = (x[feedback == 1] for x in pair)
+    *pair, cue_shown = known(rows, "stimulus", "response", "cue_shown")
+    stimulus, response = (x[cue_shown == 1] for x in pair)
     if stimulus.size < 3 or not (np.ptp(stimulus) and np.ptp(response)):
         return
     correlation = np.corrcoef(stimulus, response)[0, 1]
@@ -182,7 +184,7 @@ def _generate(key: Array, settings: Settings) -> dict[str, Array]:
         + settings["shift_sd"] * jax.random.normal(keys[0], shape),
         "reliability": jax.random.randint(keys[1], shape, 0, settings["cue_levels"]),
         "blur": jnp.ones(shape),
-        "feedback": jax.random.uniform(keys[2], shape) >= settings["no_feedback_share"],
+        "cue_shown": jax.random.uniform(keys[2], shape) >= settings["no_cue_share"],
     }
 
 
@@ -238,11 +240,11 @@ MODEL = Model(
         ),
         Column("blur", "A known factor on this trial's s_l", default=1, allowed=NON_NEGATIVE),
         Column(
-            "feedback",
+            "cue_shown",
             "1 if there was a cue, and 0 if none",
             default=1,
             allowed=SHARE,
-            lookalikes=r"(has|no).?(feedback|cue)",
+            lookalikes=r"(has|no).?cue|cue.?(shown|present|visible)",
         ),
     ),
     responses=(Column("response", "The estimate, in the stimulus's units", Unit.POSITION),),
@@ -269,7 +271,7 @@ MODEL = Model(
             Setting("shift_mean", "The mean of the stimuli", Number(), 1.0),
             Setting("shift_sd", "Their SD", POSITIVE, 0.5),
             Setting("cue_levels", "Levels of reliability, at random", Count(1, MOST_LEVELS), 1),
-            Setting("no_feedback_share", "The share of trials without a cue", SHARE, 0.0),
+            Setting("no_cue_share", "The share of trials without a cue", SHARE, 0.0),
         ),
         generate=_generate,
     ),
