@@ -29,6 +29,11 @@ _OTHER_NAMES = {
     "anchor": r"anchor.*",
     "stimulus": r"stim.*",
 }
+LIKE_SUBJECT = (
+    rf"{_OTHER_NAMES['participant']}"
+    rf"|(observer|listener|patient|child|animal|mouse|rat|monkey|bird|fish){_NUMBER}"
+)
+LIKE_SESSION = rf"(ses|sess|session|recording|visit){_NUMBER}"
 _NOT_NUMBERS_OF_TRIALS = ("trial_type", "trial_index")  # Of BIDS and jsPsych.
 
 

@@ -11,10 +11,12 @@ from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
 from noisecog.data.files import Data, natural
 from noisecog.data.reading import Reading
+from noisecog.data.roles import LIKE_SESSION, LIKE_SUBJECT
 from noisecog.data.table import Table, read_table
 
 By: TypeAlias = str | Sequence[str] | None
-_SESSION = Column("session", "", default=1, labels=())
+_PARTICIPANT = Column("participant", "", lookalikes=LIKE_SUBJECT)
+_SESSION = Column("session", "", default=1, labels=(), lookalikes=LIKE_SESSION)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def read(
     declared = [x if isinstance(x, str) else x.name for x in (*required, *optional)]
     for name in {*by} & {*declared, *carried} - {"block"}:
         raise InputError(f"by takes columns of sessions or conditions, not {name}.")
-    others = [x for x in ("participant", *optional) if x not in by]
+    others = [x for x in (_PARTICIPANT, *optional) if x not in by]
     others += [_SESSION] * (_SESSION.name not in by)
     conditions = [Column(name, "", labels=()) for name in by]
     return read_table(data, [*required, *conditions], others, reading, carried, _SESSION.name)

@@ -19,6 +19,11 @@ from noisecog.models.tasks import shuffled_passes
 
 MOST_OUTCOMES = 8
 _PROBABILITY = Number(0.0, 100.0, closed=True)
+_WHOSE = r"(gain|win|loss|lose|left|right|risky|safe|h?[ab]|[lr])"
+_LIKE_PROBABILITY = (
+    r".*(prob(?!le|e)|chance).*|(.*[\W_])?ps?\d*([\W_](?!id).*)?"
+    rf"|p\d*{_WHOSE}([\W_\d].*)?|{_WHOSE}\d*p\d*"
+)
 _SLACK = 1.02  # Rounded probabilities may add up to this.
 
 
@@ -152,7 +157,7 @@ def _gamble_columns(option: str) -> tuple[Column, Column]:
         Column(
             f"probability_{option}",
             "Of each of those outcomes; by default equal",
-            lookalikes=rf"(p|prob|probability|chance)s?.?(\d*.?{option}.?\d*|\d*)",
+            lookalikes=_LIKE_PROBABILITY,
             default=math.nan,
             allowed=_PROBABILITY,
             is_vector=True,
@@ -174,7 +179,7 @@ GAIN_AND_LOSS = Form(
         Column(
             "gain_probability",
             "Of the gain; by default a half",
-            lookalikes=r"p|(prob|chance).*|p.?(gain|win).*|(gain|win).?p(rob.*)?",
+            lookalikes=_LIKE_PROBABILITY,
             default=math.nan,
             allowed=_PROBABILITY,
         ),
