@@ -193,7 +193,7 @@ def test_walks_step_by_step_match_the_formulas():
 )
 def test_the_walks_likelihood_matches_numpy(metric, attention, times):
     settings = {"feature_scale": (1.0, 30.0), "distinct_stimuli": 32, "second": 1000.0}
-    settings |= {"metric": metric, "attention": attention, "times": times}
+    settings |= {"metric": metric, "attention": attention, "times": times, "scored_trials": "all"}
     params = WALKER | ({"sensitivity": 0.7} if attention == "shared" else {})
     compare_likelihoods(exemplar_walk, walk_oracle, params, two_features(), settings)
 

@@ -83,6 +83,7 @@ class Column:
         may_be_empty: Whether a row may lack such a word, and then gets NaN.
         options: Makes it a choice among at most this many options, which the model gets as their
             places from 0, however the data code them.
+        is_category: Whether its options are categories, so that right and wrong are no codes.
         is_vector: Whether it is read from `NAME_1`, `NAME_2`, …, and has a last axis for them.
         is_observed: Whether a derived quantity follows from the data alone, and has no interval.
         lookalikes: A regular expression for other headers, in lower case, that may be meant for an
@@ -99,6 +100,7 @@ class Column:
     numbers_estimates: bool = False
     may_be_empty: bool = False
     options: int = 0
+    is_category: bool = False
     is_vector: bool = False
     is_observed: bool = False
     lookalikes: str = ""

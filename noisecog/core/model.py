@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from noisecog.core.declarations import Column, Curve, Grid, Panel, Parameter, Setting, Shares
@@ -18,6 +19,12 @@ Kernel = Callable[[Array, Params, Trials, Settings], Any]
 
 Derive = Callable[[Params, Trials, Settings], dict[str, Array]]
 """`derive(params, trials, settings)`, where `trials` holds the signals too."""
+
+Troubles = Mapping[str, np.ndarray]
+"""For each cause in words, whether it holds for each participant."""
+
+Screen = Callable[[Settings, Params, Rows, np.ndarray], Troubles]
+"""`screen(settings, fixed, rows, owners)`, where `owners` has each row's participant from 0."""
 
 Estimator = Literal["posterior", "mode", "maximum likelihood"]
 Order = Literal["nowhere", "within blocks", "across blocks"]
@@ -86,6 +93,8 @@ class Model:
         is_random: Whether `predict` depends on its key. A fit then scores the expected prediction,
             and widens its intervals by what a single run adds.
         check: `check(settings, fixed, rows)` raises `InputError` for what cannot go together.
+        screen: Finds the participants whose data would give a fit with no meaning. They get the
+            cause as their status, and no estimates. If that is everyone, the data are refused.
         units: Chooses standard units from the data and the resolved settings.
         state_size: How many numbers the model updates on each trial, which sizes its chunks.
         checksum: Of the file that defines the model, if it was loaded from one.
@@ -112,6 +121,7 @@ class Model:
     is_random: bool = False
     settings: tuple[Setting, ...] = ()
     check: Callable[[Settings, Params, Rows], None] = lambda settings, fixed, rows: None
+    screen: Screen = lambda settings, fixed, rows, owners: {}
     presets: tuple[Preset, ...] = ()
     signals: tuple[Column, ...] = ()
     compute_signals: Kernel = lambda key, params, trials, settings: {}

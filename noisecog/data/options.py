@@ -24,6 +24,8 @@ _KNOWN: tuple[Coding, ...] = tuple(
         *("absent/present", "noise/signal", "incorrect/correct", "error/correct", "wrong/right"),
     )
 )
+VERDICTS = ("incorrect", "error", "wrong")
+"""The words for a mistake."""
 _TRUTH = {"false": "0", "true": "1"}
 _MOST_SHOWN = 6
 
@@ -70,6 +72,11 @@ def _own_coding(answers: Answers, at: Callable[[int], str]) -> Coding:
     def first_row(code: str) -> str:
         return at(int(np.isin(rows, [i for i, x in enumerate(codes) if x == code]).argmax()))
 
+    for code in (x for x in seen if column.is_category and x in (*VERDICTS, "correct")):
+        raise InputError(
+            f"{first_row(code)}: {header} says whether the response was right, but it must name "
+            "the category: the response where that was right, and otherwise the other one."
+        )
     if stated:
         for code in (x for x in seen if _place(x, stated) is None):
             raise InputError(

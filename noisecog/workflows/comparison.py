@@ -50,6 +50,7 @@ def prepare(choices: Mapping[str, Choices], data: Data, reading: Reading, held_o
         except InputError as error:
             raise InputError(f"For {label}, {error}") from None
     check_comparable(setups)
+    found = found.screened(*setups.values())
     notes = [*found.notes]
     simulators = all(setup.problem.model.log_likelihood is None for setup in setups.values())
     held_out &= not simulators
@@ -135,6 +136,11 @@ def check_comparable(setups: Mapping[str, Setup]) -> None:
                 f"{label} explains {scored(setup)}, but {other_label} explains {scored(other)}, "
                 "so their evidences cannot be compared."
             )
+    if len({setup.settings.get("scored_trials", "all") for setup in setups.values()}) > 1:
+        raise InputError(
+            "These models would explain different trials. Choose for all of them, with "
+            "--set scored_trials=test or --set scored_trials=all."
+        )
 
 
 def _weigh(

@@ -49,6 +49,28 @@ class Dataset:
         setup.require_common_values()
         return setup
 
+    def screened(self, *setups: Setup) -> "Dataset":
+        """With the troubles that these models find. If they leave no one, the data are refused."""
+        cohorts, troubles = self.layout.cohorts, self.troubles.copy()
+        owners = np.concatenate(
+            [x.members.repeat(x.trials["present"].sum((1, 2))) for x in cohorts]
+        )
+        for setup in setups:
+            model = setup.problem.model
+            found = model.screen(setup.settings, setup.choices.fixed, self.layout.rows, owners)
+            if not np.any(list(found.values())):
+                continue
+            causes, usable = (
+                np.select(list(found.values()), list(found), ""),
+                self.has_responses(model),
+            )
+            if usable.any() and (causes[usable] != "").all():
+                names, counts = np.unique(causes[usable], return_counts=True)
+                raise InputError(f"{self.table.name}: {names[counts.argmax()]}.")
+            is_new = usable & (causes != "") & (troubles == "")
+            troubles[is_new] = [f"no estimate: {cause}" for cause in causes[is_new]]
+        return replace(self, troubles=troubles)
+
 
 def read(
     choices: Sequence[Choices], data: Data, reading: Reading, by: str | None = None

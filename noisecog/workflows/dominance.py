@@ -45,7 +45,9 @@ def dominance(
     form, choices = FORMS[model], choose(get_model(model), {})
     found = dataset.read([choices], data, Reading.of(columns, missing))
     rows = {column.name: found.table.numbers(column.name) for column in (*form.inputs, form.choice)}
-    a, b, is_known = form.offer(rows, found.resolve(choices).settings)
+    setup = found.resolve(choices)
+    found.screened(setup)  # Refuses a file whose codes are reversed throughout.
+    a, b, is_known = form.offer(rows, setup.settings)
     pairs = jax.tree.map(lambda x: x.astype(float_type()), (a, b))
     size = lanes((a.outcomes.shape[1] + b.outcomes.shape[1]) ** 2)
     dominant = map_chunks(_dominant, (), pairs, size=size, label="Finding dominance")

@@ -50,7 +50,7 @@ def prepare(
         raise InputError(f"{model.name} has a likelihood, so it needs no --estimator.")
     found = dataset.read([choices], data, reading, questions.by)
     table, layout, setup = found.table, found.layout, found.resolve(choices)
-    regressors = None
+    found, regressors = found.screened(setup), None
     if questions.group is not None:
         if not setup.problem.free:
             raise InputError("Every parameter is held fixed, so --group has nothing to explain.")

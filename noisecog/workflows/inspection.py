@@ -38,7 +38,13 @@ class DataCheck:
 def inspect(choices: Choices, data: Data, reading: Reading, by: str | None) -> DataCheck:
     """Do all that a fit does before it runs the model."""
     found, model = dataset.read([choices], data, reading, by), choices.model
-    settings, table, layout = found.resolve(choices).settings, found.table, found.layout
+    setup = found.resolve(choices)
+    found, settings, table, layout = (
+        found.screened(setup),
+        setup.settings,
+        found.table,
+        found.layout,
+    )
     frame = table.frame
     names = [c.name for c in (*model.inputs, *model.responses) if c.name in found.table.headers]
 

@@ -8,15 +8,15 @@ import numpy as np
 from noisecog.core.declarations import Column
 from noisecog.core.errors import InputError
 from noisecog.data.files import Data
+from noisecog.data.options import VERDICTS
 from noisecog.data.reading import Reading
 from noisecog.data.table import Table
+from noisecog.statistics.coding import is_general, is_reward, reward_sums
 from noisecog.workflows import grouped
 
 RESPONSE = Column("response", "Either of the two categories as 0, and the other as 1", options=2)
 _FEEDBACK = Column("feedback", "The true category, in the same order as the response", options=2)
 _CORRECT = Column("correct", "0 for an error and 1 for a correct answer", default=np.nan, options=2)
-_VERDICTS = ("incorrect", "error", "wrong")
-_SURE = 2.0  # Standard errors, after each of the two answers.
 
 
 def read_correctness(
@@ -63,7 +63,7 @@ def _require_feedback(table: Table) -> None:
 def _correctness(table: Table, reading: Reading) -> np.ndarray:
     coding, header = table.codings["correct"], table.headers["correct"]
     is_stated = ":" in str(reading.columns.get("correct", ""))
-    if not is_stated and coding[0] not in ("0", "-1", "false", "no", "n", *_VERDICTS):
+    if not is_stated and coding[0] not in ("0", "-1", "false", "no", "n", *VERDICTS):
         raise InputError(
             f"{table.name}: {header} does not say which of {' and '.join(coding)} is correct. Give "
             f"the error's code first, as in columns={{'correct': '{header}:{','.join(coding)}'}}."
@@ -73,12 +73,10 @@ def _correctness(table: Table, reading: Reading) -> np.ndarray:
 
 def _category(table: Table, reading: Reading) -> np.ndarray:
     response, feedback = table.numbers("response"), table.numbers("feedback")
-    if table.codings["feedback"][0] in _VERDICTS:
+    if table.codings["feedback"][0] in VERDICTS:
         return 1 - np.abs(response - feedback)
-    # A reward is mostly 1 after either answer, but a category is mostly the one that was given.
-    after = [feedback[(response == x) & ~np.isnan(feedback)] for x in (0, 1)]
-    is_reward = all((2 * x - 1).sum() > _SURE * np.sqrt(len(x)) for x in after)
-    if is_reward and "feedback" not in reading.columns:
+    sums = reward_sums(table.frame["participant"].factorize()[0], response, feedback)
+    if is_general(is_reward, sums) and "feedback" not in reading.columns:
         raise InputError(
             f"{table.name}: feedback seems to say whether the answer was right, and not which "
             "category was. If so, pass columns={'correct': 'feedback'}; if not, pass "

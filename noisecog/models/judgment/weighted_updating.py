@@ -19,16 +19,17 @@ from scipy import special
 from noisecog.core.choice import log_probit_choice
 from noisecog.core.declarations import Column, Curve, Parameter, Setting
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model, Task
+from noisecog.core.model import Model, Task, Troubles
 from noisecog.core.normal import cdf, log_cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import Choice, Number
 from noisecog.models.certainty import RESPONSE, SCALE, check_scale, scale_of, scale_setting
 from noisecog.models.judgment import declarations as shared
-from noisecog.models.missing import are_known, known, where_known
+from noisecog.models.missing import are_known, where_known
 from noisecog.models.parameters import normal
 from noisecog.models.tasks import trial_count
+from noisecog.statistics.coding import totals
 
 _ROUNDING = 2e-7  # So that a report of exactly 99% is not beyond 0.99 in float32.
 
@@ -126,22 +127,38 @@ def _prior_scale(rows: Rows, settings: Settings) -> int:
         ) from None
 
 
-def _check(
-    weights: tuple[Parameter, ...], answer: str, settings: Settings, fixed: Params, rows: Rows
-) -> None:
+def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     scale = settings["prior_scale"]
     for prior in rows["prior"][(rows["prior"] <= 0) | (rows["prior"] >= scale)]:
         raise InputError(f"A prior of {prior:g} has no log odds: all must lie inside 0 to {scale}.")
     check_scale(rows, settings.get("scale", math.inf))
-    prior, llr, _ = known(rows, "prior", "llr", answer)
-    terms = np.ones_like(llr), special.logit(prior / scale), llr
-    free = {p.name: x for p, x in zip(weights, terms, strict=True) if p.name not in fixed}
-    if 0 < len(free) < llr.size and np.linalg.matrix_rank([*free.values()], rtol=1e-6) < len(free):
-        raise InputError(
-            f"To tell {', '.join(free)} apart, prior and llr must each vary across trials, and not "
-            f"in step. Hold what the design cannot show, as in --set "
-            f"{weights[1 if np.ptp(llr) else 2].name}=1."
-        )
+
+
+def _screen(
+    weights: tuple[Parameter, ...],
+    answer: str,
+    settings: Settings,
+    fixed: Params,
+    rows: Rows,
+    owners: np.ndarray,
+) -> Troubles:
+    """What varies only between people tells nothing about any one person's weights."""
+    is_scored = ~np.isnan(rows["prior"] + rows["llr"] + rows[answer])
+    terms = 1.0, special.logit(rows["prior"] / settings["prior_scale"]), rows["llr"]
+    columns = {p.name: is_scored * x for p, x in zip(weights, terms, strict=True)}
+
+    def lacks_rank(*names: str) -> np.ndarray:
+        free = [columns[name] for name in names if name not in fixed] or [1.0 * is_scored]
+        products = np.array([totals(owners, *(x * y for y in free)) for x in free]).T
+        rank = np.linalg.matrix_rank(products, rtol=1e-10, hermitian=True)
+        return (rank < len(free)) & (np.bincount(owners, is_scored) > len(free))
+
+    bias, alpha, beta = columns
+    cause = (
+        "to tell the weights apart, prior and llr must each vary across a person's trials, and "
+        "not in step. Hold what the design cannot show, as in --set {}=1"
+    )
+    return {cause.format(beta): lacks_rank(bias, beta), cause.format(alpha): lacks_rank(*columns)}
 
 
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
@@ -215,7 +232,8 @@ MODELS = (
         compute_signals=_report_signals,
         derive=lambda params, trials, settings: {"n_clipped": _clip(trials, settings)[2].sum()},
         presets=(replace(shared.LEAST_SQUARES, values={"extremes": "clipped"}),),
-        check=partial(_check, _WEIGHTS, "response"),
+        check=_check,
+        screen=partial(_screen, _WEIGHTS, "response"),
     ),
     Model(
         name="weighted-choice",
@@ -236,6 +254,7 @@ MODELS = (
         scored=_chosen,
         compute_signals=_choice_signals,
         derive=_prior_share,
-        check=partial(_check, _SLOPES, "choice"),
+        check=_check,
+        screen=partial(_screen, _SLOPES, "choice"),
     ),
 )

@@ -18,11 +18,14 @@ from noisecog.core.trials import Rows, Trials, owners
 from noisecog.core.values import SHARE, Choice, Count, Number, Several
 from noisecog.models.memory import designs
 
-_FEWEST_TO_JUDGE = 100  # Answers with feedback, before their coding is doubted.
-
 INPUTS = (
     Column("stimulus", "What was shown: one feature, or several", is_vector=True),
-    Column("feedback", "The category named afterwards, A or B; empty in a test", options=2),
+    Column(
+        "feedback",
+        "The category named afterwards, A or B; empty in a test",
+        options=2,
+        is_category=True,
+    ),
 )
 RESPONSE = Column("response", "The category chosen, A or B, coded as feedback is", options=2)
 PREDICTION = Column("prediction", "The probability of answering B")
@@ -81,9 +84,16 @@ def in_sequence(trials: Trials) -> tuple[Array, Array]:
     return stimulus.reshape(-1, stimulus.shape[-1]), trials["feedback"].ravel()
 
 
-def is_answered(trials: Trials) -> Array:
-    """Where there is a response to a whole stimulus."""
-    return ~jnp.isnan(trials["response"] + trials["stimulus"].sum(-1))
+def scored_setting(default: Any) -> Setting:
+    """Which trials the likelihood counts."""
+    doc = "Which answers a fit explains: those without feedback, or all"
+    return Setting("scored_trials", doc, Choice(("test", "all")), default)
+
+
+def scored(trials: Trials, settings: Settings) -> Array:
+    """Where there is a response to a whole stimulus, on a trial that counts."""
+    is_counted = jnp.isnan(trials["feedback"]) | (settings["scored_trials"] == "all")
+    return ~jnp.isnan(trials["response"] + trials["stimulus"].sum(-1)) & is_counted
 
 
 def where_shown(columns: Trials, trials: Trials) -> Trials:
@@ -103,33 +113,6 @@ def check_trials(settings: Settings, rows: Rows) -> None:
         raise InputError(f"distinct_stimuli must be at least {needed:,} for these trials.")
     if len(np.unique(rows["feedback"][~np.isnan(rows["feedback"])])) < 2:
         raise InputError("feedback must name both categories, or there is nothing to learn.")
-    if "response" in rows:
-        _check_coding(rows)
-
-
-def _check_coding(rows: Rows) -> None:
-    kept = ~np.isnan(rows["response"] + rows["feedback"] + rows["stimulus"].sum(-1))
-    if (count := kept.sum()) < _FEWEST_TO_JUDGE:
-        return
-    response, feedback, stimuli = (rows[x][kept] for x in ("response", "feedback", "stimulus"))
-    if (agreement := (response == feedback).mean()) < 0.45 - 2 / math.sqrt(count):
-        raise InputError(
-            f"Only {agreement:.0%} of responses match the feedback, so the two seem to be coded in "
-            "opposite ways. State the order, as in --column response=response:1,0."
-        )
-    centred = stimuli - stimuli.mean(0)
-
-    def explained(labels: np.ndarray) -> float:
-        fitted = centred @ np.linalg.lstsq(centred, labels - labels.mean())[0]
-        return float(fitted.var() / max(labels.var(), 1e-9))
-
-    chance = 10 * stimuli.shape[1] / count
-    if explained(1.0 * (response == feedback)) > 4 * explained(feedback) + chance + 0.05 and (
-        feedback.mean() > 0.55 and abs(agreement - 0.5) < 0.1
-    ):
-        raise InputError(
-            "feedback seems to say whether the response was right. It must name the category."
-        )
 
 
 def task(generate: Callable[[Array, Settings], dict[str, Array]], *settings: Setting) -> Task:

@@ -20,7 +20,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.times import SECOND
 from noisecog.core.trials import Digest, Params, Rows, Trials, owners
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Number
-from noisecog.models.memory import declarations, designs, exemplars, stepping, walk
+from noisecog.models.memory import declarations, designs, exemplars, screening, stepping, walk
 from noisecog.models.parameters import log_normal, logit_normal
 
 MOST_PAIRS = 2**24
@@ -36,7 +36,7 @@ _RT = Column(
     "rt",
     "Response time",
     default=math.nan,
-    lookalikes=r"rt[\W_]?(ms|s|sec)|(resp|react)[a-z]*[\W_]?time.*|latency.*",
+    lookalikes=r"(?!expected)(.*[\W_])?(rts?(m?s(ec.*)?|[\W_].*)?|(resp|react)[a-z]*[\W_]?(time.*|rt)|latency.*)",
     applies=_has_times,
 )
 
@@ -112,7 +112,7 @@ def simulate(key: Array, params: Params, trials: Trials, settings: Settings) -> 
 
 
 def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-    sums, is_answered = _sums(params, trials, settings), declarations.is_answered(trials)
+    sums = _sums(params, trials, settings)
     odds = walk.log_odds(sums)
     p_a, p_b = walk.choice_probabilities(odds, *_bounds(params))
     p = with_lapses(jnp.where(trials["response"] == 1, p_b, p_a), params["lapse"])
@@ -124,7 +124,7 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
         score = (log_rt - jnp.log(_seconds(params, sums, steps, steps))) / spread + spread / 2
         density = -(score**2) / 2 - log_rt - jnp.log(spread * math.sqrt(2 * math.pi))
         terms += jnp.where(is_timed, density, 0.0)
-    return jnp.where(is_answered, terms, 0.0)
+    return jnp.where(declarations.scored(trials, settings), terms, 0.0)
 
 
 def _sensitivity_prior(settings: Settings) -> dist.Distribution:
@@ -140,15 +140,12 @@ def _times(rows: Rows, settings: Settings) -> str:
 
 def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     declarations.check_trials(settings, rows)
-    people = owners(rows)
-    trials = np.bincount(people).max()
+    trials = np.bincount(owners(rows)).max()
     if trials * (stimuli := settings["distinct_stimuli"]) > MOST_PAIRS:
         raise InputError(
             f"{trials:,} trials × {stimuli:,} different stimuli pass the limit of {MOST_PAIRS:,} "
             "a person. Round the features."
         )
-    if _has_times(settings) and (is_timed := rows.get("rt", np.zeros(0)) > 0).any():
-        _check_times(rows["rt"][is_timed] / settings["second"], people[is_timed])
     if settings["simulator"] == "steps":
         bounds = np.array(_bounds({"threshold": np.nan, "bias": np.nan} | dict(fixed)))
         is_whole = np.abs(bounds - bounds.round()) < 1e-4
@@ -157,14 +154,6 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
                 "simulator=steps needs threshold and bias fixed so that both bounds are whole "
                 f"numbers up to {stepping.MOST_BOUND}, as with --set threshold=3."
             )
-
-
-def _check_times(seconds: np.ndarray, people: np.ndarray) -> None:
-    if not 0.05 < (median := np.median(seconds)) < 60:
-        raise InputError(f"The median rt would be {median:g} s. Give its unit: --set second=…")
-    is_far = np.abs(np.log(seconds / median)) > np.log(200)
-    if (np.bincount(people, is_far) > 5 + 0.02 * np.bincount(people)).any():
-        raise InputError("rt seems to be in seconds on some rows and milliseconds on others.")
 
 
 def _of_times(
@@ -239,6 +228,7 @@ MODEL = Model(
             FromData("yes, unless the responses have none", _times),
         ),
         SECOND,
+        declarations.scored_setting("all"),
         Setting(
             "simulator",
             "Simulate from the likelihood's formulas, or walk step by step",
@@ -259,7 +249,8 @@ MODEL = Model(
     simulate=simulate,
     log_likelihood=log_likelihood,
     compute_signals=compute_signals,
-    scored=lambda trials, settings: declarations.is_answered(trials),
+    scored=declarations.scored,
+    screen=screening.screen,
     check=_check,
     carries_over=True,
     state_size=lambda settings: settings["distinct_stimuli"],

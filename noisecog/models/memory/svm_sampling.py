@@ -19,7 +19,7 @@ from noisecog.core.model import Model
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import POSITIVE, Choice, Count, Number
-from noisecog.models.memory import declarations, designs, exemplars, svm
+from noisecog.models.memory import declarations, designs, exemplars, screening, svm
 from noisecog.models.parameters import uniform
 
 MOST_STIMULI, MOST_TEAMS = 1024, 32
@@ -83,12 +83,9 @@ def log_likelihood(key: Array, params: Params, trials: Trials, settings: Setting
         evidence(params, trials, settings)
     )
     p = 1 / (1 + jnp.exp(jnp.minimum(-params["gamma"] * ratio, 40.0)))
-    return jnp.where(_scored(trials, settings), jnp.log(with_lapses(p, params["lapse"])), 0.0)
-
-
-def _scored(trials: Trials, settings: Settings) -> Array:
-    is_counted = jnp.isnan(trials["feedback"]) | (settings["scored_trials"] == "all")
-    return declarations.is_answered(trials) & is_counted
+    return jnp.where(
+        declarations.scored(trials, settings), jnp.log(with_lapses(p, params["lapse"])), 0.0
+    )
 
 
 def _kernel(rows: Rows, settings: Settings) -> str:
@@ -200,12 +197,7 @@ MODEL = Model(
         Setting(
             "teams", "How many teams play", Count(0, 10**8), FromData("as in the data", _teams)
         ),
-        Setting(
-            "scored_trials",
-            "Which answers a fit explains: those without feedback, or all",
-            Choice(("test", "all")),
-            FromData("test, if there is one", _scored_trials),
-        ),
+        declarations.scored_setting(FromData("test, if there is one", _scored_trials)),
     ),
     inputs=declarations.INPUTS,
     responses=(declarations.RESPONSE,),
@@ -224,7 +216,8 @@ MODEL = Model(
     simulate=simulate,
     log_likelihood=log_likelihood,
     compute_signals=compute_signals,
-    scored=_scored,
+    scored=declarations.scored,
+    screen=screening.screen,
     check=_check,
     carries_over=True,
     state_size=lambda s: 2 * (s["teams"] ** 2 or s["distinct_stimuli"]),

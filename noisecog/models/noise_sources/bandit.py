@@ -15,10 +15,12 @@ from noisecog.core.trials import Params, Rows
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import SHARE, Choice, Count, Number
 from noisecog.models.missing import known
-from noisecog.models.noise_sources import scales
 from noisecog.models.tasks import trial_count
+from noisecog.statistics.coding import SURE
 
 ARMS = ("reward_1", "reward_2")
+_PAID, _ARM = r"(r|rew|reward|outcome|payoff|point)s?", r"(arm|option)?[\W_]?(\d|[ablr]|left|right)"
+_LIKE_ARMS = rf"{_PAID}[\W_]?{_ARM}|{_ARM}[\W_]?{_PAID}"
 _USUAL_CEILINGS = (1.0, 100.0)
 _LEAST_FILL = 0.4  # How much of a usual range the rewards must span to be taken as lying on it.
 
@@ -33,6 +35,11 @@ def check(settings: Settings, fixed: Params, rows: Rows) -> None:
     rewards, low, high = _rewards(rows), settings["lowest_reward"], settings["highest_reward"]
     if np.isnan(rewards).all():
         raise InputError("There are no rewards. Give reward_1 and reward_2, or reward.")
+    if np.isnan(rewards[:2]).all(1).sum() == 1:
+        raise InputError(
+            "Only one of reward_1 and reward_2 has values. Give both arms' columns with --column "
+            "or, for what the played arm paid, only reward."
+        )
     if low >= high or ((rewards < low) | (rewards > high)).any():
         raise InputError(
             f"The rewards run from {np.nanmin(rewards):g} to {np.nanmax(rewards):g}, but "
@@ -66,7 +73,7 @@ def _are_swapped(rows: Rows) -> bool:
     follows = np.nan_to_num(lead * ((2 * rows["response"] - 1) * is_free)[1:])
     count = np.abs(follows).sum()
     # Leads persist, so even a fixed habit can shun them for a while.
-    return follows.sum() < -max(2 * scales.SURE * math.sqrt(count), 0.1 * count)
+    return follows.sum() < -max(2 * SURE * math.sqrt(count), 0.1 * count)
 
 
 def _rewards(rows: Rows) -> np.ndarray:
@@ -107,7 +114,13 @@ def _end(name: str, index: int, usual: str) -> Setting:
 
 INPUTS = (
     *(
-        Column(name, f"What arm {n} paid, or would have", Unit.POSITION, default=math.nan)
+        Column(
+            name,
+            f"What arm {n} paid, or would have",
+            Unit.POSITION,
+            math.nan,
+            lookalikes=_LIKE_ARMS,
+        )
         for n, name in enumerate(ARMS, start=1)
     ),
     Column("reward", "What the played arm paid, if its column is empty", Unit.POSITION, math.nan),

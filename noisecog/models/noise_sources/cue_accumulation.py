@@ -188,6 +188,7 @@ MODEL = Model(
     digest=SUMS,
     ignores_order=True,
     check=orientation_checks.check,
+    screen=orientation_checks.screen,
     signals=(Column("evidence", "The ideal observer's log odds of category 1"), *parts.SIGNALS),
     compute_signals=_signals,
     derived=(

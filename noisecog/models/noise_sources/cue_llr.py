@@ -12,12 +12,13 @@ from jax import Array
 from noisecog.core.choice import log_probit_choice
 from noisecog.core.declarations import Column, Parameter, Setting, Shares
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model, Preset, Task
+from noisecog.core.model import Model, Preset, Task, Troubles
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.units import Unit, Units
 from noisecog.core.values import NON_NEGATIVE, POSITIVE
 from noisecog.models.noise_sources import cue_parts as parts
+from noisecog.statistics.coding import SURE, suspects, totals
 
 
 def _add_up(trials: Trials, settings: Settings) -> dict[str, Array]:
@@ -91,16 +92,16 @@ def _units(rows: Rows, settings: Settings) -> Units:
     return Units(0.0, float(sizes.mean()))
 
 
-def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
+def _screen(settings: Settings, fixed: Params, rows: Rows, owners: np.ndarray) -> Troubles:
     """No amount of noise makes people choose against the evidence."""
-    chosen = 2 * rows.get("response", np.nan) - 1
-    agreement = np.nan_to_num(np.sign(np.nansum(rows["llr"], axis=1)) * chosen)
-    if agreement.sum() < -parts.SURE * np.sqrt(np.count_nonzero(agreement)):
-        raise InputError(
-            "Most responses go against the sum of llr, which must be positive for the second "
-            "option. If the codes are the other way round, list the one for negative evidence "
-            "first, as in --column response=response:1,0."
+    agreement = np.sign(np.nansum(rows["llr"], axis=1)) * (2 * rows["response"] - 1)
+    sums = totals(owners, agreement, np.abs(agreement))
+    return {
+        "the responses go against the sum of llr. If their codes are the other way round, list "
+        "the one for negative evidence first, as in --column response=response:1,0": suspects(
+            lambda total, count: total < -SURE * np.sqrt(count), sums
         )
+    }
 
 
 def _noise(name: str, doc: str, median: float) -> Parameter:
@@ -141,7 +142,7 @@ MODEL = Model(
     scored=scored,
     digest=SUMS,
     ignores_order=True,
-    check=_check,
+    screen=_screen,
     units=_units,
     presets=(
         Preset(

@@ -19,7 +19,7 @@ from jax.typing import ArrayLike
 from noisecog.core.choice import draw_choice, log_probit_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model, Task
+from noisecog.core.model import Model, Task, Troubles
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
@@ -27,6 +27,7 @@ from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import scales
 from noisecog.models.noise_sources.tallies import Cells
 from noisecog.models.parameters import log_normal, logit_normal
+from noisecog.statistics.coding import SURE
 
 _CONDITIONS = Cells("contrast", "external_noise")
 _SDS_PER_D_PRIME = {"two-interval": math.sqrt(0.5), "yes-no": 0.5}
@@ -101,38 +102,44 @@ def _simulate(key: Array, params: Params, trials: Trials, settings: Settings) ->
     return {"correct": draw_choice(key, _signals(key, params, trials, settings)["prediction"])}
 
 
-def _check(settings: Settings, fixed: Params, rows: Rows, is_template: bool = False) -> None:
+def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     _CONDITIONS.check(settings, rows)
-    contrast, noise, correct = known(rows, *_CONDITIONS.names, "correct")
+    contrast, _, correct = known(rows, *_CONDITIONS.names, "correct")
     if not correct.size:
         return
-    if _above_chance(correct) < -scales.SURE:
+    if _above_chance(correct) < -SURE:
         raise InputError(
             f"Only {correct.mean():.0%} of the answers are correct. If the column marks errors, "
             "reverse it: --column correct=HEADER:1,0."
         )
-    if _above_chance(correct[contrast == 0]) > scales.SURE:
+    if _above_chance(correct[contrast == 0]) > SURE:
         raise InputError(
             "Answers at contrast 0 are better than chance. On a yes-or-no trial without a signal, "
             "give the contrast that was being looked for."
         )
-    levels = np.unique(noise[contrast > 0]).size
-    if levels < 2 and not {"gain", "equivalent_noise"} & {*fixed}:
-        raise InputError(
-            "With one level of external_noise, gain and equivalent_noise cannot be told apart. "
-            "Add a level, or fix one of them."
-        )
-    conditions = np.unique((contrast + 1j * noise)[contrast > 0]).size
-    if (
-        is_template
-        and conditions <= levels
-        and not {"exponent", "multiplicative_noise"} <= {*fixed}
-    ):
-        raise InputError(
-            "With one contrast for each level of external_noise, exponent and "
-            "multiplicative_noise are unknown. Test at two accuracies or more, fix both, or fit "
-            "linear-amplifier."
-        )
+
+
+def _screen(
+    is_template: bool, settings: Settings, fixed: Params, rows: Rows, owners: np.ndarray
+) -> Troubles:
+    """What varies only between people tells nothing about any one person's noise."""
+    kept = (rows["contrast"] > 0) & ~np.isnan(rows["external_noise"] + rows["correct"])
+    keys = np.stack([rows["contrast"][kept], rows["external_noise"][kept], owners[kept]])
+    keys = keys[:, np.lexsort(keys)]
+    is_new = np.diff(keys, prepend=np.nan) != 0
+    conditions, levels = (
+        np.bincount(keys[2].astype(int), x.any(0), owners.max() + 1) for x in (is_new, is_new[1:])
+    )
+    needs_levels = not {"gain", "equivalent_noise"} & {*fixed}
+    needs_contrasts = is_template and not {"exponent", "multiplicative_noise"} <= {*fixed}
+    return {
+        "with one level of external_noise a person, gain and equivalent_noise cannot be told "
+        "apart. Add a level, or fix one of them": (levels < 2) & needs_levels,
+        "with one contrast for each level of external_noise, exponent and multiplicative_noise "
+        "are unknown. Test at two accuracies or more, fix both, or fit linear-amplifier": (
+            (conditions <= levels) & needs_contrasts
+        ),
+    }
 
 
 def _above_chance(correct: np.ndarray) -> float:
@@ -210,6 +217,7 @@ _AMPLIFIER = Model(
     scored=lambda trials, settings: are_known(trials, *_CONDITIONS.names, "correct"),
     ignores_order=True,
     check=_check,
+    screen=partial(_screen, False),
     signals=(
         Column("prediction", "The probability of a correct answer"),
         Column("d_prime", "The sensitivity on this trial"),
@@ -223,7 +231,7 @@ _TEMPLATE = replace(
     summary="Perceptual template: a nonlinear observer with additive and multiplicative noise",
     citation="Lu & Dosher (1998)",
     parameters=(_GAIN, _EQUIVALENT, _EXPONENT, _MULTIPLICATIVE, _LAPSE),
-    check=partial(_check, is_template=True),
+    screen=partial(_screen, True),
     derived=(Column("additive_noise", "N_a: equivalent_noise to the power of exponent"),),
     derive=lambda params, trials, settings: {
         "additive_noise": params["equivalent_noise"] ** params["exponent"]

@@ -7,10 +7,12 @@ import numpy as np
 from scipy import optimize, special
 
 from noisecog.core.errors import InputError
+from noisecog.core.model import Troubles
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.models.noise_sources import cue_parts as parts
 from noisecog.models.noise_sources.orientations import HALF_TURN, conditions, phases
+from noisecog.statistics.coding import suspects, totals
 
 _KAPPA_GAP = 0.1  # As a share of κ.
 _MEAN_GAP, _CODE_GAP = math.radians(4), math.radians(60)  # In phase.
@@ -37,10 +39,34 @@ def check(settings: Settings, fixed: Params, rows: Rows) -> None:
     cues = np.nan_to_num(np.exp(1j * phases({k: x[kept] for k, x in rows.items()}, settings, np)))
     if settings["concentration"] is None and np.isnan(rows["kappa"]).all():
         _check_kappa(cues, kappa[kept])
-    directions = np.sign(cues.sum(1))
     if settings["first_mean"] is None:
-        _check_means(directions, count[kept], settings)
-    _check_codes(directions, 2 * math.pi * (response / count)[kept], settings)
+        _check_means(np.sign(cues.sum(1)), count[kept], settings)
+
+
+def screen(settings: Settings, fixed: Params, rows: Rows, owners: np.ndarray) -> Troubles:
+    """On average, a trial's evidence must point at the category that was chosen."""
+    pieces = range(0, len(owners), _CHECKED_ROWS)
+    cut = ({name: x[at : at + _CHECKED_ROWS] for name, x in rows.items()} for at in pieces)
+    directions = np.concatenate([_direction(piece, settings) for piece in cut])
+    chosen = np.float32(2 * math.pi * rows["response"] / conditions(rows, settings, np)[0])
+    waves = [wave(directions + x) for x in (-chosen, chosen) for wave in (np.cos, np.sin)]
+    return {
+        "the responses go against the orientations. The first code must name the category whose "
+        f"mean is {settings['first_mean'] or 0:g}, and the next ones those at larger angles. Give "
+        "that mean with --set first_mean=…, or list the codes in this order, as in "
+        "--column response=response:1,0": suspects(
+            _is_miscoded, totals(owners, *waves, ~np.isnan(waves[0]))
+        )
+    }
+
+
+def _direction(rows: Rows, settings: Settings) -> np.ndarray:
+    """The phase of each trial's evidence."""
+    cues = phases(rows, settings, np).astype(np.float32)
+    shown = ~np.isnan(cues)
+    cues[~shown] = 0.0
+    x, y = ((shown * wave(cues)).sum(1) for wave in (np.cos, np.sin))
+    return np.where(shown.any(1), np.arctan2(y, x), np.nan)
 
 
 def _mean_cosine(kappa: Any) -> Any:
@@ -59,7 +85,7 @@ def _check_kappa(cues: np.ndarray, kappa: np.ndarray) -> None:
     likely = optimize.brentq(lambda x: _mean_cosine(x) - cosine, 0, 1000)
     if abs(likely / kappa.mean() - 1) > _KAPPA_GAP:
         raise InputError(
-            f"The orientations have a concentration near {likely:.2g}, and not the usual "
+            f"The orientations have a concentration near {likely:.2g}, and not the default "
             f"{kappa.mean():.2g}. Noise is measured against it, so pass the true one with "
             "--set concentration=…, or in a column kappa."
         )
@@ -69,7 +95,7 @@ def _check_means(directions: np.ndarray, count: np.ndarray, settings: Settings) 
     """K times the phase of a trial's evidence is near 0, whatever its category."""
     for categories in np.unique(count):
         own = directions[count == categories] ** categories
-        if _points_away(own, _MEAN_GAP * categories):
+        if _points_away(own.sum(), len(own), _MEAN_GAP * categories):
             first = _as_orientation(np.angle(own.sum()) / categories, settings)
             raise InputError(
                 f"The orientations gather round {first}, and not round 0. Pass the mean of the "
@@ -77,25 +103,15 @@ def _check_means(directions: np.ndarray, count: np.ndarray, settings: Settings) 
             )
 
 
-def _check_codes(directions: np.ndarray, chosen: np.ndarray, settings: Settings) -> None:
-    """On average, a trial's evidence must point at the category that was chosen."""
-    known = ~np.isnan(chosen)
-    ahead, mirrored = (directions[known] * np.exp(x * chosen[known]) for x in (-1j, 1j))
-    is_mirrored = abs(mirrored.sum()) - abs(ahead.sum()) > parts.SURE * np.sqrt(known.sum() / 2)
-    if is_mirrored or _points_away(ahead, _CODE_GAP):
-        raise InputError(
-            "The responses go against the orientations. The first code must name the category "
-            f"whose mean is {settings['first_mean'] or 0:g}, and the next ones those at larger "
-            "angles. Give that mean with --set first_mean=…, or list the codes in this order, as "
-            "in --column response=response:1,0."
-        )
+def _is_miscoded(x: Any, y: Any, mirrored_x: Any, mirrored_y: Any, count: Any) -> Any:
+    lead = np.hypot(mirrored_x, mirrored_y) - np.hypot(x, y)
+    return (lead > parts.SURE * np.sqrt(count / 2)) | _points_away(x + 1j * y, count, _CODE_GAP)
 
 
-def _points_away(directions: np.ndarray, tolerance: float) -> bool:
-    """Whether their mean surely lies further than this from the phase 0."""
-    total = directions.sum()
-    beyond = np.clip(abs(np.angle(total)) - tolerance, 0, math.pi / 2)
-    return bool(abs(total) * math.sin(beyond) > parts.SURE * math.sqrt(len(directions) / 2))
+def _points_away(total: Any, count: Any, tolerance: float) -> Any:
+    """Whether the sum of so many directions surely lies further than this from the phase 0."""
+    beyond = np.clip(np.abs(np.angle(total)) - tolerance, 0, math.pi / 2)
+    return np.abs(total) * np.sin(beyond) > parts.SURE * np.sqrt(count / 2)
 
 
 def _as_orientation(phase: float, settings: Settings) -> str:

@@ -22,7 +22,7 @@ from noisecog.core.trials import Rows
 from noisecog.core.values import POSITIVE, Choice, Count, Number, OrNone, Several
 from noisecog.models.noise_sources import cue_parts as parts
 
-USUAL_KAPPA = {2: 0.5, 3: 0.7}
+DEFAULT_KAPPA = {2: 0.5, 3: 0.7}  # Not checked against the paper.
 HALF_TURN = {"radians": math.pi, "degrees": 180.0}
 _MOST_RADIANS, _FEWEST_DEGREES = 3 * math.pi, 30.0
 _REACH, _KNOTS = 6.0, 1024
@@ -42,14 +42,14 @@ def conditions(trials: Any, settings: Settings, xp: Any = jnp) -> tuple[Any, Any
         xp.isnan(trials["n_categories"]), settings["categories"][0], trials["n_categories"]
     )
     stated = settings["concentration"]
-    usual = stated[0] if stated else xp.where(count == 3, USUAL_KAPPA[3], USUAL_KAPPA[2])
-    return count, xp.where(xp.isnan(trials["kappa"]), usual, trials["kappa"])
+    default = stated[0] if stated else xp.where(count == 3, DEFAULT_KAPPA[3], DEFAULT_KAPPA[2])
+    return count, xp.where(xp.isnan(trials["kappa"]), default, trials["kappa"])
 
 
 def _generate(key: Array, settings: Settings) -> dict[str, Array]:
     category_key, cue_key, length_key = jax.random.split(key, 3)
     kinds = [
-        (count, kappa or USUAL_KAPPA[count])
+        (count, kappa or DEFAULT_KAPPA[count])
         for count, kappa in itertools.product(
             settings["categories"], settings["concentration"] or [0]
         )

@@ -23,7 +23,7 @@ from jax.typing import ArrayLike
 from noisecog.core.choice import draw_choice
 from noisecog.core.declarations import Column, Curve, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
-from noisecog.core.model import Model, Task
+from noisecog.core.model import Model, Task, Troubles
 from noisecog.core.normal import cdf
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows, Trials
@@ -33,6 +33,7 @@ from noisecog.models.missing import are_known, known
 from noisecog.models.noise_sources import detection, scales
 from noisecog.models.noise_sources.tallies import Cells, Tally
 from noisecog.models.parameters import logit_normal
+from noisecog.statistics.coding import SURE, suspects, totals
 
 _CURVES: dict[str, Callable[[Any], Array]] = {"normal": cdf, "logistic": jax.nn.sigmoid}
 _LEVELS = Cells("level")
@@ -152,6 +153,23 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
         raise InputError("A curve needs two levels or more, but the column level has only one.")
 
 
+def _screen(settings: Settings, fixed: Params, rows: Rows, owners: np.ndarray) -> Troubles:
+    """No curve goes below its floor, as a count of errors does at the easy end."""
+    if not (guess := fixed.get("guess", 0)):
+        return {}
+    ones, zeros = _counts(rows)
+    total, count = totals(owners, rows["level"], ~np.isnan(rows["level"]))
+    middle = (total / np.maximum(count, 1))[owners]
+
+    def is_below(ones: Any, count: Any) -> Any:
+        return ones - guess * count < -SURE * np.sqrt(count * guess * (1 - guess))
+
+    halves = rows["level"] <= middle, rows["level"] > middle
+    low, high = (suspects(is_below, totals(owners, x * ones, x * (ones + zeros))) for x in halves)
+    cure = "give the successes" if "successes" in rows else "pass --column response=HEADER:1,0"
+    return {f"the answers fall below guess, {guess:g}. If they mark errors, {cure}": low | high}
+
+
 def _is_log(settings: Settings) -> bool:
     return settings["axis"] == "log"
 
@@ -246,6 +264,7 @@ _TRIALS = Model(
     scored=lambda trials, settings: ~jnp.isnan(trials["level"] + _counts(trials)[0]),
     ignores_order=True,
     check=_check,
+    screen=_screen,
     units=_units,
     signals=(detection.PREDICTION,),
     compute_signals=_predict,

@@ -177,6 +177,7 @@ def _model(form: offers.Form, name: str, summary: str) -> Model:
         compute_signals=signals,
         derive=derive,
         check=partial(declared.check, form),
+        screen=partial(declared.screen, form),
         state_size=lambda settings: 1024 if settings["noise"] == "both" else 1,
     )
 

@@ -1,21 +1,24 @@
 """The parameters and settings of risky choice, and what is checked of them."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from noisecog.core.declarations import Column, FromData, Setting, Shares
 from noisecog.core.errors import InputError
+from noisecog.core.model import Troubles
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Params, Rows
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count
 from noisecog.models.certainty import scale_setting
 from noisecog.models.noise_sources.offers import MOST_OUTCOMES, Form
 from noisecog.models.parameters import log_normal, logit_normal
+from noisecog.statistics.coding import SURE, suspects
 
-_CHECKED_ROWS = 4096
+_CURVATURES, _AVERSIONS = np.geomspace(0.1, 4, 12), np.geomspace(0.5, 8, 7)
+_LEAD = 3.0  # Standard errors.
 
 
 def has_fechner_noise(settings: Settings) -> bool:
@@ -115,38 +118,47 @@ def settings_for(form: Form) -> tuple[Setting, ...]:
 
 
 def check(form: Form, settings: Settings, fixed: Params, rows: Rows) -> None:
-    """Refuse impossible gambles, settings that would ignore some, and reversed choices."""
+    """Refuse impossible gambles, and settings that would ignore some."""
     form.check(rows, settings)
     outcomes = _outcomes(form, rows, settings)
     if (found := _count_amounts(outcomes)) > settings["amounts"]:
         raise InputError(f"amounts is {settings['amounts']}, but a pair has {found}.")
     if _has_both_signs(outcomes) and not is_mixed(settings):
         raise InputError("There are gains and losses. To weigh them alike, --set loss_aversion=1.")
-    if "choice" in rows:
-        _check_coding(form, settings, rows)
 
 
-def _check_coding(form: Form, settings: Settings, rows: Rows) -> None:
-    """Reversed codes would pass for a cohort that only guesses."""
-    step = len(rows["choice"]) // _CHECKED_ROWS + 1
-    sample = {name: x[::step] for name, x in rows.items()}
-    a, b, is_known = form.offer(sample, settings)
-    used = is_known & ~np.isnan(sample["choice"])
-    r, aversion = (
-        np.geomspace(0.1, 4, 12)[:, None, None, None],
-        np.geomspace(0.5, 8, 7)[:, None, None],
-    )
+def screen(
+    form: Form, settings: Settings, fixed: Params, rows: Rows, owners: np.ndarray
+) -> Troubles:
+    """Reversed codes would pass for someone who only guesses."""
+    a, b, is_known = form.offer(rows, settings)
+    chosen = np.nan_to_num(2 * rows["choice"] - 1) * is_known
+    # Pairs repeat, so each is valued once. An irrational mix of its numbers tells it from others.
+    numbers = np.concatenate([*a, *b], -1)
+    mixed = numbers @ np.cos(1.0 + np.arange(numbers.shape[1]) ** 2)
+    _, firsts, pair = np.unique(mixed, return_index=True, return_inverse=True)
+    votes = sparse.csr_array((chosen, (owners, pair)))
+    outcomes = np.c_[a.outcomes[firsts], b.outcomes[firsts]] / settings["largest_outcome"]
+    chances = np.c_[-a.probabilities[firsts], b.probabilities[firsts]]
 
-    def worth(outcomes: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        utility = np.abs(outcomes / settings["largest_outcome"]) ** r
-        return (chances * utility * np.where(outcomes < 0, -aversion, 1.0)).sum(-1)
+    def agreement(curvature: float) -> np.ndarray:
+        worth = chances * np.abs(outcomes) ** curvature
+        gains, losses = ((worth * (side * outcomes > 0)).sum(1, keepdims=True) for side in (1, -1))
+        return (votes @ np.sign(gains - losses * _AVERSIONS)).T
 
-    agreement = (np.sign(worth(*b) - worth(*a)) * (2 * sample["choice"] - 1))[..., used].sum(-1)
-    if -agreement.min() - agreement.max() > 4 * math.sqrt(used.sum()):
-        raise InputError(
-            "Most choices go to the worse option, whatever the attitude to risk. choice is "
-            f"{form.choice.doc}: give your codes in that order, as in --column choice=HEADER:1,0."
+    sums = np.vstack([np.bincount(owners, np.abs(chosen)), *map(agreement, _CURVATURES)])
+    return {
+        "most choices go to the worse option, whatever the attitude to risk. choice is "
+        f"{form.choice.doc}: give your codes in that order, as in --column choice=HEADER:1,0": (
+            suspects(_is_reversed, sums)
         )
+    }
+
+
+def _is_reversed(count: Any, *agreements: Any) -> Any:
+    """Whether some attitude explains the reversed choices: above chance, and better than these."""
+    backwards, forwards = -np.min(agreements, 0), np.max(agreements, 0)
+    return (backwards > SURE * np.sqrt(count)) & (backwards - forwards > _LEAD * np.sqrt(count))
 
 
 def _outcomes(form: Form, rows: Rows, settings: Settings) -> np.ndarray:

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-SURE = 4.0
-"""How many standard errors it takes to refuse a data set for its coding."""
-
 
 def spread(values: np.ndarray, centre: float) -> float:
     """The root mean square about `centre`, or 1 if there is none."""
