@@ -12,7 +12,17 @@ from matplotlib.figure import Figure
 
 from noisecog.models.noise_sources.cue_accumulation import log_probability
 from noisecog.report.drawing import BLUE, GREY, INK, ORANGE, panels
-from noisecog.studies.study import DataFile, Finding, Part, generator, listed, maximize, simulate
+from noisecog.studies.study import (
+    SURE,
+    DataFile,
+    Finding,
+    Mean,
+    Part,
+    generator,
+    listed,
+    maximize,
+    simulate,
+)
 from noisecog.workflows.simulation import play
 
 _MODEL = "cue-accumulation"
@@ -100,7 +110,7 @@ def _fit_each_source(seed: int, task: dict[str, Any], agents: int) -> dict[str, 
 
 
 def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
-    findings = []
+    findings, told = [], []
     figure, axes = panels(len(_DESIGNS), columns=3, height=2.9)
     for panel, (design, (task, agents, reference)) in zip(axes, _DESIGNS.items(), strict=True):
         fits = _fit_each_source(seed, task, agents)
@@ -111,6 +121,7 @@ def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
             ]
         best = np.argmax([x["log_likelihood"] for x in fits.values()], axis=0).reshape(3, -1)
         wins = (best == np.arange(3)[:, None]).mean(1)
+        told.append((best[:2] == np.arange(2)[:, None]).ravel())
         # Two wins and two losses are added, or a rate of 100% would seem to be known exactly.
         pooled = (agents * (wins + reference) + 2) / (2 * agents + 4)
         findings.append(
@@ -119,8 +130,7 @@ def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
                 f"Reference for sensory, computational and response: {listed(reference, '.0%')}",
                 f"{listed(wins, '.0%')}, of {agents} agents each",
                 (
-                    np.abs(wins - reference)
-                    <= _ERRORS * np.sqrt(2 * pooled * (1 - pooled) / agents)
+                    np.abs(wins - reference) <= SURE * np.sqrt(2 * pooled * (1 - pooled) / agents)
                 ).all(),
             )
         )
@@ -128,7 +138,17 @@ def _identification(seed: int, _: pd.DataFrame) -> tuple[list[Finding], Figure]:
         panel.bar(names, wins, color=[_COLOURS[source] for source in _SOURCES])
         panel.set(title=f"With {design}", ylim=(0, 1), xticks=range(3))
     axes[0].set_ylabel("share won by the true source")
-    return findings, figure
+    return [*findings, _mixing(Mean.of(told[0]), Mean.of(told[-1]))], figure
+
+
+def _mixing(one: Mean, mixed: Mean) -> Finding:
+    gain = Mean(mixed.value - one.value, np.hypot(one.error, mixed.error))
+    return Finding(
+        "Mixing two κ tells sensory from computational noise, as one κ barely does",
+        "Reference: the true one of those two wins in 100% against 63%",
+        f"{mixed.value:.0%} against {one.value:.0%}: a gain of {gain}",
+        gain.above(0.15),
+    )
 
 
 def _recovery(source: str, estimates: np.ndarray) -> Finding:

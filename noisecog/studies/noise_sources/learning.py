@@ -14,12 +14,12 @@ from noisecog.engine.compiler import compiled
 from noisecog.engine.keys import keys_for
 from noisecog.models.noise_sources.noisy_learning import MODEL
 from noisecog.report.drawing import BLUE, ORANGE, PALE, panels
-from noisecog.studies.study import Finding, Mean, Part, listed, maximize, simulate
+from noisecog.studies.study import Finding, Mean, Part, fit, listed, maximize, simulate
 
 _DEFAULTS = {p.name: p.default for p in MODEL.parameters}
 _SETTINGS = {"scaling": "weber", "rates": "separate", "feedback": "full"}
 _SDS = {100: 0.62, 1000: 0.22, 10_000: 0.08}  # By the number of particles.
-_FILTERED, _RUNS, _FITS, _AGENTS = 12, 16, 128, 2000
+_FILTERED, _RUNS, _FITS, _POSTERIORS, _AGENTS = 12, 16, 128, 32, 2000
 _TOLERANCES = {"learning_rate": 0.04, "learning_noise": 0.1, "inverse_temperature": 4.0}
 
 
@@ -95,25 +95,29 @@ def _recovery(seed: int, _: object) -> tuple[list[Finding], Figure]:
     plain: dict[str, Any] = {"rates": "shared", "repetition": 0.0}
     noisy = maximize(MODEL.name, table, particles=1000, **plain)
     exact = maximize(MODEL.name, table, particles=1, learning_noise=0.0, **plain)
-    medians, gains = noisy[list(_TOLERANCES)].median(), noisy["log_likelihood"]
-    gains = gains - exact["log_likelihood"]
+    few = table[table["participant"].isin(noisy["participant"][:_POSTERIORS])]
+    people = fit(MODEL.name, few, seed, **plain).participants
+    medians, gains = (
+        people[list(_TOLERANCES)].median(),
+        noisy["log_likelihood"] - exact["log_likelihood"],
+    )
     findings = [
         Finding(
             "Median α, ζ and β of single participants' fits",
             "0.5, 0.3 and 20 in truth; 8 reference fits gave 0.48, 0.31 and 21",
-            "{:.2f}, {:.2f} and {:.0f}".format(*medians)
-            + f", over {_FITS} fits of the normal approximation",
+            "{:.2f}, {:.2f} and {:.0f}".format(*medians) + f", over {_POSTERIORS} posterior means",
             all(abs(medians[name] - _DEFAULTS[name]) < x for name, x in _TOLERANCES.items()),
         ),
         Finding(
             "One participant is weak evidence for learning noise",
             "A small gain in log likelihood over exact learning: a median of 2.8 in those 8 fits",
-            f"median {gains.median():.1f}, and positive for {(gains > 0).mean():.0%}",
+            f"median {gains.median():.1f}, and positive for {(gains > 0).mean():.0%}"
+            f" of {_FITS} fits of the normal approximation",
             Mean.of(gains > 0).above(0.5) and gains.median() < 4,
         ),
     ]
     figure, (left, right) = panels(2, 2, 2.8)
-    left.hist(noisy["learning_noise"], 16, color=PALE)
+    left.hist(people["learning_noise"], 8, color=PALE)
     left.axvline(_DEFAULTS["learning_noise"], color=ORANGE)
     left.set(title="Fitted learning noise, and the truth", xlabel="ζ", ylabel="Agents")
     right.hist(gains, 16, color=PALE)
