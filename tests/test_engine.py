@@ -134,12 +134,13 @@ def test_an_accelerators_budget_follows_its_memory(monkeypatch, gigabytes, numbe
 
 def test_matrices_are_factorised_one_at_a_time_and_rightly():
     """A batched call can wait for ever when every core runs a chunk."""
-    roots = np.random.default_rng(0).normal(size=(7, 3, 3))
-    squares, right = roots @ roots.mT + np.eye(3), np.array([1.0, 2.0, 3.0])
+    roots = np.random.default_rng(0).normal(size=(7, 9, 9)) / 3
+    squares, right = roots @ roots.mT + np.eye(9), np.arange(9.0)
 
     def everything(x):
         slope = jax.grad(lambda b: matrices.solve(x, b).sum())(right)
-        return matrices.eigh(x)[0], *matrices.cholesky_and_inverse(x), slope
+        (factor,), (inverse,) = matrices.cholesky_and_inverse(x[None])
+        return matrices.eigh(x)[0], factor, inverse, slope
 
     with hardware.using("cpu"):
         lowered = jax.jit(jax.vmap(everything)).lower(squares)

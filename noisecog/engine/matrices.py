@@ -5,6 +5,7 @@ When all of them wait for help, none comes. Taken one at a time, the matrices ne
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -14,20 +15,23 @@ from jax.scipy.linalg import solve_triangular
 
 from noisecog.engine.hardware import on_cpu
 
+_NEVER_SHARED = 8  # Tens of Cholesky factors of this size are too little work for JAX to share out.
+
 
 def eigh(matrix: Array) -> tuple[Array, Array]:
     """A symmetric matrix's eigenvalues, and its eigenvectors as columns."""
     return _singly(lambda x: tuple(jnp.linalg.eigh(x)), matrix)
 
 
-def cholesky_and_inverse(matrix: Array) -> tuple[Array, Array]:
-    """The lower factor, and that factor's inverse."""
+def cholesky_and_inverse(matrices: Array) -> tuple[Array, Array]:
+    """The lower factor of each of a few matrices, and that factor's inverse."""
 
     def both(x: Array) -> tuple[Array, Array]:
         factor = jnp.linalg.cholesky(x)
         return factor, solve_triangular(factor, jnp.eye(len(x)), lower=True)
 
-    return _singly(both, matrix)
+    is_tiny = matrices.shape[-1] <= _NEVER_SHARED
+    return jax.vmap(both if is_tiny else partial(_singly, both))(matrices)
 
 
 def solve(matrix: Array, vector: Array) -> Array:

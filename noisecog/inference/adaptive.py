@@ -26,8 +26,6 @@ from noisecog.inference import mixture, weights
 from noisecog.inference.summary import Case, Posterior, Quality, assess, summarize
 from noisecog.inference.target import Draw, Target
 
-_ROUNDS = 10
-
 
 class Effort(NamedTuple):
     """How much one attempt spends.
@@ -35,17 +33,18 @@ class Effort(NamedTuple):
     Attributes:
         draws: Per half and round. As many equally weighted seeds carry over to the next round.
         tempered: How many draws must count when the seeds are chosen.
-        wanted: The effective draws at which the attempt ends.
+        wanted: The effective draws at which the attempt ends, if its `rounds` last.
     """
 
     draws: int
     components: int
     tempered: int
     wanted: int
+    rounds: int
 
 
-LEAN = Effort(draws=256, components=4, tempered=48, wanted=400)
-THOROUGH = Effort(draws=1024, components=8, tempered=128, wanted=800)
+LEAN = Effort(draws=256, components=4, tempered=48, wanted=400, rounds=7)
+THOROUGH = Effort(draws=1024, components=8, tempered=128, wanted=800, rounds=10)
 
 
 class _History(NamedTuple):
@@ -125,11 +124,11 @@ def _refine_one(
     width = mixture.uniforms_needed(target.size)
     points = weights.uniform_points(effort.draws, width)
     evenly_spread = np.random.default_rng(0).permutation(points)
-    shifts = jax.random.uniform(key, (_ROUNDS, 2, 1, width))
+    shifts = jax.random.uniform(key, (effort.rounds, 2, 1, width))
 
     def unfinished(state: _State) -> Array:
         settled = state.quality.halves_agree & (state.quality.effective_draws >= effort.wanted)
-        return (state.round < _ROUNDS) & ~settled & jnp.isfinite(state.quality.log_evidence)
+        return (state.round < effort.rounds) & ~settled & jnp.isfinite(state.quality.log_evidence)
 
     def play(state: _State) -> _State:
         proposals = jax.vmap(partial(mixture.fit, components=effort.components))(state.seeds)
@@ -144,7 +143,7 @@ def _refine_one(
         seeds = reseed(scores, log_weights, effort)
         return _State(state.round + 1, history, seeds, assess(draws.point, log_weights))
 
-    slots = (2, _ROUNDS, effort.draws)
+    slots = (2, effort.rounds, effort.draws)
     zeros, nothing = jnp.zeros((*slots, target.size)), jnp.full(slots, -jnp.inf)
     blank = _History(zeros, Draw(zeros, nothing, nothing), nothing, jnp.zeros(slots[:2]))
     unknown = Quality(jnp.zeros(()), jnp.zeros(()), jnp.array(False))

@@ -68,7 +68,7 @@ def fit(points: Array, components: int = 8) -> Mixture:
         # The small ridge keeps a shape positive definite when its points coincide or line up.
         shape = shape * (_INFLATION + 1e-4 * identity) + 1e-10 * identity
         share = (sizes + pull / 2) / (count + components * pull / 2)
-        return Mixture(share, centre, *jax.vmap(cholesky_and_inverse)(shape))
+        return Mixture(share, centre, *cholesky_and_inverse(shape))
 
     radius = jnp.sqrt(points.var(0).mean() + 1e-10)
     anchors = points[:: count // components]

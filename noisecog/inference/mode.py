@@ -19,6 +19,7 @@ from noisecog.inference.target import Normal, Target
 _OPTIMIZER = gauss_newton()
 _STEPS = 2  # Between looks at the race.
 _MOST_STEPS = 200
+_MOST_LANES = 32  # The last few starts run on for many launches, and pay for whole chunks.
 _TOLERANCE = 1e-4  # On the log posterior.
 _OPTIMISM, _MARGIN = 4.0, 1.0  # A start may gain this many expected steps, and this much more.
 _SAME_PLACE = 0.5
@@ -79,7 +80,7 @@ def _line_up(points: Any) -> _Runner:
 
 def _run(target: Target, items: Any) -> tuple[_Runner, dict[str, Array]]:
     footprint = _footprint(target, items[1])
-    size = chunk_size(footprint, on_a_cpu=lanes(footprint))
+    size = chunk_size(footprint, on_a_cpu=min(lanes(footprint), _MOST_LANES))
     return map_chunks(_advance, target, items, size=size, label="Finding modes")
 
 
