@@ -61,6 +61,7 @@ def predict_cells(
     volatility: Array, stochasticity: Array, outcomes: Array, settings: Settings
 ) -> Array:
     """The prediction alone, with derivatives whose cost does not grow with their number."""
+    outcomes = 1.0 * outcomes  # JAX cannot batch a custom derivative over a bare NumPy constant.
     return _predictions(
         volatility, stochasticity, outcomes, {x: settings.get(x) for x in _SETTINGS}
     )
