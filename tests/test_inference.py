@@ -211,3 +211,15 @@ def test_a_numpyro_prior_is_described_by_name_so_that_any_process_can_resume():
     cut = [describe_prior(dist.TruncatedNormal(x, 1.0, low=0.0)) for x in (0.0, 1.0)]
     moved = [describe_prior(logit_normal(0.0, 1.0, high=x)) for x in (0.5, 1.0)]
     assert len({*cut, *moved}) == 4
+
+
+def test_a_lower_point_with_no_gradient_is_backed_away_from():
+    optimizer, point = gauss_newton(), jnp.zeros(1)
+    state, update = optimizer.init(point), jax.jit(optimizer.update)
+    for _ in range(4):
+        slope = jnp.where(point > 1.2, jnp.nan, point - 2)
+        step, state = update(
+            slope, state, point, value=(point[0] - 2) ** 2 / 2, curvature=jnp.eye(1)
+        )
+        point += step
+    assert 0.3 < state.point[0] <= 1.2

@@ -66,14 +66,14 @@ def gauss_newton(initial_radius: float = 1.5) -> optax.GradientTransformationExt
     ) -> tuple[Array, GaussNewtonState]:
         moved = point - state.point
         distance = jnp.linalg.norm(moved)
-        success = (state.value - value) / state.expected
+        improved = (value < state.value) & jnp.isfinite(gradient.sum() + curvature.sum())
+        success = jnp.where(improved, (state.value - value) / state.expected, 0.0)
         radius = jnp.where(success > 0.25, state.radius, 0.35 * distance)
         radius = jnp.where(success > 0.75, jnp.maximum(radius, 2 * distance), radius)
         radius = jnp.where(jnp.isinf(state.value), state.radius, radius)
 
         unexplained = gradient - state.gradient - (curvature + state.curvature) @ moved / 2
         correction = _secant_update(state.correction, moved, unexplained)
-        improved = (value < state.value) & jnp.isfinite(gradient.sum() + curvature.sum())
         candidate = state._replace(point=point, value=value, gradient=gradient, curvature=curvature)
         best = optax.tree.where(improved, candidate, state)
 

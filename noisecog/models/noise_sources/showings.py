@@ -34,7 +34,9 @@ def log_pair_probability(drive: Array, share: ArrayLike, ones: Array, zeros: Arr
     count, differ = ones + zeros, ones * zeros > 0
     single = cdf(jnp.where(ones > 0, drive, -drive))
     pair = jnp.where(differ, 0.0, single**2) + _sheppard(drive, share, differ)
-    return jnp.where(count > 0, jnp.log(jnp.where(count > 1, pair, single) + _FLOOR), 0.0)
+    chance = jnp.where(count > 1, pair, single) + _FLOOR
+    lift = jnp.where(chance < 1e-12, 1e18, 1.0)  # Or the second derivative's 1/p² would overflow.
+    return jnp.where(count > 0, jnp.log(lift * chance) - jnp.log(lift), 0.0)
 
 
 def log_probability(drive: Array, share: ArrayLike, ones: Array, zeros: Array) -> Array:
