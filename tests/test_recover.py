@@ -93,8 +93,7 @@ def test_ranks_errors_and_trade_offs_match_a_conjugate_model(tmp_path):
 @pytest.mark.slow
 def test_a_large_group_tries_two_banks_and_stays_calibrated(monkeypatch):
     monkeypatch.setattr(fitter, "_LARGE_GROUP", 100)
-    monkeypatch.setattr(fitter, "_BANK_DRAWS", (2**13, 2**13))
-    monkeypatch.setattr(fitter, "_LARGE_BANK_DRAWS", 2**15)
+    monkeypatch.setattr(fitter, "_LARGE_GROUPS_DRAWS", (2**13, 2**15))
     agents = noisecog.recover("cbf", 200).agents
     assert (agents["status"] == "ok").all()
     for name in CBF_PARAMETERS:
