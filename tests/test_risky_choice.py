@@ -187,7 +187,11 @@ def test_consistent_and_random_choosers_are_fitted(noise):
     assert found["status"].tolist() == ["ok"] * 3
     # Perfect consistency places the curvature only between the two nearest points of indifference.
     ends = found.loc[0, ["curvature_low", "curvature_high"]].to_numpy(float)
-    np.testing.assert_allclose(ends, np.log([0.6, 0.5]) / np.log(1 / 3), atol=0.04)
+    low, high = np.log([0.6, 0.5]) / np.log(1 / 3)
+    if noise in ("tremble", "fechner"):
+        np.testing.assert_allclose(ends, [low, high], atol=0.04)
+    else:  # A curvature that wanders never crosses either point only if it starts well between.
+        assert low < ends[0] < np.sqrt(low * high) < ends[1] < high
     assert found["inconsistency"][0] < 0.05 < 0.45 < found["inconsistency"][1]
     checked = ["n_dominance", "violation_rate"]
     np.testing.assert_allclose(found[checked], dominance(table)[checked])
