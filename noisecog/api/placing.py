@@ -1,14 +1,14 @@
 """The options `device` and `precision`, which every verb takes."""
 
 import inspect
+from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
-from noisecog.engine.compiler import Function
 from noisecog.engine.hardware import devices, using
 
 
-def placed(verb: Function) -> Function:
+def placed[Function: Callable[..., Any]](verb: Function) -> Function:
     """Give a verb those two keywords, which are the arguments of `using`."""
 
     @wraps(verb)

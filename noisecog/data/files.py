@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,8 @@ from noisecog.data.text import COMPRESSED
 from noisecog.data.workbook import read_workbook
 from noisecog.data.writing import as_path
 
-OneSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | np.ndarray
-Data: TypeAlias = OneSource | Sequence[OneSource]
+type OneSource = str | os.PathLike[str] | pd.DataFrame | Mapping[str, Any] | np.ndarray
+type Data = OneSource | Sequence[OneSource]
 
 _READERS: dict[str, Callable[[Path, Collection[str]], list[Source]]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_csv),

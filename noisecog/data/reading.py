@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from noisecog.core.errors import InputError
 from noisecog.core.values import Choice, OrNone, read_value
 
-Missing: TypeAlias = float | str | Iterable[float | str] | None
+type Missing = float | str | Iterable[float | str] | None
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from functools import cache, wraps
 from threading import Lock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from noisecog.engine.hardware import budget, devices, on_cpu
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from noisecog.engine.hardware import budget, devices
 
 _CPU_OPTIONS = {
     # XLA stops at 256-bit vectors unless told otherwise. Narrower processors ignore this.
@@ -18,6 +16,15 @@ _CPU_OPTIONS = {
     # Compiles an eighth sooner, and the code runs as fast.
     "xla_backend_optimization_level": 1,
 }
+_GPU_OPTIONS = {
+    # Timing rival kernels nearly doubles the compilation, gains nothing on our small products, and
+    # lets two runs choose differently.
+    "xla_gpu_autotune_level": 0,
+    "xla_gpu_enable_triton_gemm": False,
+    # A seed must decide every digit, or a resumed run would differ from a whole one.
+    "xla_gpu_exclude_nondeterministic_ops": True,
+}
+_OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 
 
 def share(tree: Any) -> Any:
@@ -44,12 +51,7 @@ def evaluate(function: Callable[[], Any]) -> Any:
     return jax.device_get(jax.jit(function).lower().compile()())
 
 
-def compiled_quickly(function: Function) -> Function:
-    """`compiled` for a long program, where a CPU would spend more time compiling than running."""
-    return compiled(function, is_long=True)
-
-
-def compiled(function: Function, is_long: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """`jax.jit` for a whole program, tuned for the device and with full-precision products.
 
     By default accelerators round the inputs of a float32 matrix product, which ruins sums of
@@ -59,32 +61,19 @@ def compiled(function: Function, is_long: bool = False) -> Function:
     lock = Lock()  # Threads must get one and the same, or each would compile.
 
     @cache
-    def jitted(cpu: bool, numbers: int) -> Callable[..., Any]:
+    def jitted(platform: str, numbers: int) -> Callable[..., Any]:
         # A new function each time, as JAX would reuse the trace that another budget shaped.
         @wraps(function)
         def precise(*args: Any) -> Any:
             with jax.default_matmul_precision("highest"):
                 return function(*args)
 
-        if not cpu:
-            return jax.jit(precise)
-        return jax.jit(precise, compiler_options=_CPU_OPTIONS | (_sooner() if is_long else {}))
+        return jax.jit(precise, compiler_options=_OPTIONS.get(platform))
 
     @wraps(function)
     def program(*args: Any) -> Any:
         with lock:
-            own = jitted(on_cpu(), budget())
+            own = jitted(devices()[0].platform, budget())
         return own(*args)
 
     return cast(Function, program)
-
-
-@cache
-def _sooner() -> dict[str, Any]:
-    """This halves the compilation, but slows tight loops. Newer versions of XLA lack it."""
-    options = {"xla_cpu_use_fusion_emitters": False}
-    try:
-        jax.jit(lambda: 0, compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return options

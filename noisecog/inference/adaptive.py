@@ -113,7 +113,7 @@ def _program(effort: Effort) -> Any:
         footprint = 2 * effort.draws * target.footprint(items[0].trials)
         return vectorize(lambda item: _refine_one(target, effort, *item), items, footprint)
 
-    return compiled(refine_chunk, is_long=effort is THOROUGH)
+    return compiled(refine_chunk)
 
 
 def _refine_one(

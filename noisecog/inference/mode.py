@@ -12,7 +12,7 @@ from jax import Array
 from noisecog.core import noise
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
-from noisecog.engine.compiler import compiled, compiled_quickly
+from noisecog.engine.compiler import compiled
 from noisecog.inference.gauss_newton import GaussNewtonState, gauss_newton
 from noisecog.inference.target import Normal, Target
 
@@ -157,7 +157,7 @@ def _footprint(target: Target, trials: Trials) -> int:
 _init = compiled(_OPTIMIZER.init)
 
 
-@compiled_quickly
+@compiled
 def _advance(target: Target, items: _Items) -> tuple[_Runner, dict[str, Array]]:
     def advance(item: _Items) -> tuple[_Runner, dict[str, Array]]:
         def step(_: int, runner: _Runner) -> _Runner:

@@ -6,7 +6,7 @@ from jax import Array
 
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, map_chunks, vectorize
-from noisecog.engine.compiler import compiled, compiled_quickly
+from noisecog.engine.compiler import compiled
 from noisecog.inference import weights
 from noisecog.inference.bank import Bank, rough_log_likelihood, screen
 from noisecog.inference.target import Target
@@ -49,7 +49,7 @@ def _from_bank(shared: tuple[Target, Bank], trials: Trials) -> Array:
     return vectorize(choose, (screen(target, bank, trials), trials), len(bank.scores))
 
 
-@compiled_quickly
+@compiled
 def _from_prior(shared: tuple[Target, Array], trials: Trials) -> Array:
     target, scores = shared
     footprint = target.footprint(trials)

@@ -3,7 +3,6 @@
 import os
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
 
 from noisecog.core.errors import unknown
 from noisecog.core.model import Model
@@ -38,7 +37,7 @@ MODELS = {
 }
 """The module that holds each, as its `MODEL` or among its `MODELS`. It loads on first use."""
 
-AnyModel: TypeAlias = str | os.PathLike[str] | Model
+type AnyModel = str | os.PathLike[str] | Model
 
 
 def get_model(model: AnyModel) -> Model:

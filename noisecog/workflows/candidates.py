@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpyro.distributions import Distribution
 
@@ -15,7 +15,7 @@ from noisecog.core.units import Unit
 from noisecog.models import AnyModel, get_model
 from noisecog.workflows.choices import Choices, choose, declared_names
 
-Entry: TypeAlias = AnyModel | tuple[AnyModel, Mapping[str, Any]]
+type Entry = AnyModel | tuple[AnyModel, Mapping[str, Any]]
 MOST_MODELS = 50
 
 

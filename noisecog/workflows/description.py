@@ -10,7 +10,7 @@ from noisecog.core.circle import mean_position
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Params, Trials
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
-from noisecog.engine.compiler import compiled_quickly
+from noisecog.engine.compiler import compiled
 from noisecog.engine.hardware import float_type
 from noisecog.inference.fitter import Estimates
 
@@ -41,7 +41,7 @@ def _at(problem: Problem, params: Params, trials: Trials) -> tuple[Array, Trials
     return map_chunks(_describe, problem, (params, trials), size=size, label="Computing signals")
 
 
-@compiled_quickly
+@compiled
 def _describe(problem: Problem, items: tuple[Params, Trials]) -> tuple[Array, Trials, Params]:
     model, settings = problem.model, problem.settings
 

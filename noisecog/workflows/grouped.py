@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from noisecog.data.reading import Reading
 from noisecog.data.roles import LIKE_SESSION, LIKE_SUBJECT
 from noisecog.data.table import Table, read_table
 
-By: TypeAlias = str | Sequence[str] | None
+type By = str | Sequence[str] | None
 _PARTICIPANT = Column("participant", "", lookalikes=LIKE_SUBJECT)
 _SESSION = Column("session", "", default=1, labels=(), lookalikes=LIKE_SESSION)
 

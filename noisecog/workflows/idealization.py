@@ -100,7 +100,7 @@ def idealize(items: Items, options: Options) -> Idealization:
     fold[np.lexsort((rng.random(len(codes)), codes))] = np.arange(len(codes)) % FOLDS
     methods = METHODS if options.method == "best" else (options.method,)
 
-    size = min(options.size or len(codes), len(codes) - np.bincount(fold).max())
+    size = min(options.size or len(codes), len(codes) - int(np.bincount(fold).max()))
     parts = [fold != x for x in range(FOLDS)]
     right = {name: np.empty(len(codes)) for name in ("actual", *methods)}
     for seen, lesson in zip(

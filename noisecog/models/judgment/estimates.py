@@ -25,7 +25,7 @@ class Prior(NamedTuple):
     sd: ArrayLike
     weight: ArrayLike = 1.0
 
-    def components(self) -> list[Array]:
+    def components(self) -> tuple[Array, ...]:
         """All three as vectors."""
         return jnp.broadcast_arrays(*(jnp.atleast_1d(jnp.asarray(x, float)) for x in self))
 

@@ -135,7 +135,7 @@ def learner(
     )
 
 
-def scan_block(
+def scan_block[State](
     step: Callable[[State, Array, Array], tuple[State, Signals]], state: State, outcomes: Array
 ) -> Signals:
     """Run `step(state, outcome, shown)` over a block, and stack the signals that it returns.

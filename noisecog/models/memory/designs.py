@@ -42,8 +42,8 @@ def line_items(training: str = "actual") -> tuple[np.ndarray, np.ndarray]:
 
 def line_trials(key: Array, training: str = "actual") -> dict[str, Array]:
     """The training items in a random order, then every length once without feedback."""
-    (lengths, labels), (training_key, test_key) = line_items(training), jax.random.split(key)
-    shown, labels = jax.random.permutation(training_key, jnp.stack([lengths, labels]), axis=1)
+    training_key, test_key = jax.random.split(key)
+    shown, labels = jax.random.permutation(training_key, jnp.stack(line_items(training)), axis=1)
     stimulus = jnp.concatenate([shown, jax.random.permutation(test_key, LENGTHS)])
     return {
         "stimulus": stimulus[:, None],

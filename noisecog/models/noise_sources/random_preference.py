@@ -61,11 +61,11 @@ class Blurred(NamedTuple):
 
     def chance(self, of_b: Any = True) -> Array:
         """That B, or else A, seems better."""
-        return (_MASSES * cdf(jnp.where(of_b, 1.0, -1.0) * self.scores)).sum(0)
+        return (cdf(jnp.where(of_b, 1.0, -1.0) * self.scores) * _MASSES).sum(0)
 
     def chance_twice(self) -> Array:
         """That B seems better on two occasions with the same r."""
-        return (_MASSES * bivariate_cdf(self.scores, self.scores, self.shares)).sum(0)
+        return (bivariate_cdf(self.scores, self.scores, self.shares) * _MASSES).sum(0)
 
 
 def blur(pair: Contrast, curvature: Any, sd: Any, loss_aversion: Any, noise_sd: Any) -> Blurred:

@@ -13,7 +13,7 @@ from noisecog.core import noise
 from noisecog.core.problem import Problem
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import chunk_size, lanes, map_chunks, vectorize
-from noisecog.engine.compiler import compiled_quickly
+from noisecog.engine.compiler import compiled
 from noisecog.inference.summary import INTERVAL
 from noisecog.statistics import learning, residuals
 from noisecog.workflows.dataset import CONDITIONS
@@ -78,7 +78,7 @@ def _short(label: Any) -> str:
     return f"{label:g}" if isinstance(label, float) else str(label)
 
 
-@compiled_quickly
+@compiled
 def _replicate(problem: Problem, items: tuple[Array, Array, Trials, Array]) -> Array:
     model, settings, footprint = problem.model, problem.settings, problem.footprint(items[2])
 
