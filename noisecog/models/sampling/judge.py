@@ -17,7 +17,7 @@ import numpy as np
 import numpyro.distributions as dist
 from jax import Array
 from jax.scipy.special import erf
-from scipy.special import gammaln
+from scipy.special import comb
 
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
@@ -146,42 +146,46 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
 
 
 def _response_table(rule: Rule, params: Params, settings: Settings) -> Array:
-    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1)."""
-    counts = np.arange(settings["most_samples"] + 2.0)
-    ways = (
-        gammaln(counts[:, None] + 1)
-        - gammaln(counts + 1)
-        - gammaln(np.maximum(counts[:, None] - counts + 1, 0))
-    )
+    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1).
+
+    Counts of c and of N − c give mirrored responses, so only the lower half is worked out.
+    """
+    every_size = np.arange(settings["most_samples"] + 2.0)[:, None]
+    counts = np.arange((len(every_size) + 1) // 2, dtype=float)
+    ways = comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5)
     sizes, shares = _whole_sizes(rule)
-    size = sizes[..., None]  # Shaped (kinds of query, 2, 1).
-    judgment = (jnp.minimum(counts, size) + rule.prior) / (size + 2 * rule.prior)
-    reported = _report(judgment, params, settings) * shares[..., None, None]
+    # Each kind of query has one long last axis of both sizes' counts, which suits vector units.
+    weight = jax.lax.collapse(shares[..., None] * jnp.asarray(ways, float)[sizes.astype(int)], 1)
+    size = jnp.repeat(sizes, len(counts), axis=1)
+    count = jnp.minimum(np.tile(counts, 2), size)
+    reported = _report((count + rule.prior) / (size + 2 * rule.prior), params, settings)
     parts = []
     for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
-        chance = jnp.clip(rule.chance[:, kind, None, None], 1e-6, 1 - 1e-6)
-        log_binomial = jnp.asarray(ways, float)[sizes[index].astype(int)]
-        log_binomial += counts * jnp.log(chance) + (size[index] - counts) * jnp.log1p(-chance)
-        chances = jnp.exp(log_binomial)
-        parts.append(jnp.einsum("pqns,nsb->pqb", chances, reported[index], precision="highest"))
+        chance = jnp.clip(rule.chance[:, kind, None], 1e-6, 1 - 1e-6)
+        logs = jnp.stack([jnp.log(chance), jnp.log1p(-chance)])
+        chances = weight[index] * jnp.exp(count[index] * logs + (size - count)[index] * logs[::-1])
+        low, high = jnp.einsum("mpqc,bc->mpqb", chances, reported[index], precision="highest")
+        parts.append(low + high[..., ::-1])
     return jnp.concatenate(parts, axis=1)
 
 
 def _report(judgment: Array, params: Params, settings: Settings) -> Array:
-    """The probability that a judgment is reported as each step of the scale, on a new last axis."""
+    """The probability that a judgment is reported as each step of the scale, on the middle axis."""
 
-    def rounded(steps: int) -> Array:
-        edges = (np.arange(steps + 2) - 0.5) / steps
-        scores = (edges - judgment[..., None]) / (math.sqrt(2) * params["noise_sd"] + 1e-5)
-        below = jnp.where((edges < 0) | (edges > 1), np.sign(edges), erf(scores)) / 2
-        below = (1 - settings["lapse"]) * below + settings["lapse"] * edges.clip(0, 1)
-        return below[..., 1:] - below[..., :-1]
+    def below(edges: np.ndarray) -> Array:
+        scores = (edges - judgment[:, None]) * (1 / (math.sqrt(2) * params["noise_sd"] + 1e-5))
+        noisy = jnp.where((edges < 0) | (edges > 1), np.sign(edges), erf(scores)) / 2
+        return (1 - settings["lapse"]) * noisy + settings["lapse"] * edges.clip(0, 1)
+
+    def within(width: float) -> Array:
+        return below(marks + width / 2) - below(marks - width / 2)
 
     steps = settings["steps"] or 100
+    marks = np.linspace(0, 1, steps + 1)[:, None]
     if not _has_tens(settings):
-        return rounded(steps)
-    tens = jnp.dot(rounded(10), np.eye(steps + 1)[:: steps // 10], precision="highest")
-    return (1 - params["tens_share"]) * rounded(steps) + params["tens_share"] * tens
+        return within(1 / steps)
+    is_tenth, share = np.isclose(10 * marks, np.round(10 * marks)), params["tens_share"]
+    return (1 - share) * within(1 / steps) + share * is_tenth * within(0.1)
 
 
 def _has_tens(settings: Settings) -> bool:
