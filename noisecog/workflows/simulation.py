@@ -83,7 +83,8 @@ class Simulation:
         for column in (*model.inputs, *model.responses):
             if column.options and not np.isnan(columns.get(column.name, np.nan)).any():
                 columns[column.name] = columns[column.name].astype(np.int64)
-        columns |= {name: x[agent] for name, x in as_columns(self.values()).items()}
+        # Words are converted once an agent, not once a row.
+        columns |= dict(pd.DataFrame(as_columns(self.values())).take(agent).reset_index(drop=True))
         return pd.DataFrame(columns, copy=False)
 
 

@@ -7,7 +7,7 @@ it is shown. Response noise, missing data, circles, units and the task come from
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,7 +27,6 @@ from noisecog.models.learning import bird
 from noisecog.statistics.circularity import PERIODS, likely_period
 from noisecog.statistics.residuals import autocorrelation, kurtosis
 
-State = TypeVar("State")
 Signals = dict[str, Array]
 Track = Callable[..., Signals]
 """`track(params, outcomes, settings)` gives `prediction` and other signals for one block.
