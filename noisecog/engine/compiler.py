@@ -21,8 +21,6 @@ _GPU_OPTIONS = {
     # lets two runs choose differently.
     "xla_gpu_autotune_level": 0,
     "xla_gpu_enable_triton_gemm": False,
-    # A seed must decide every digit, or a resumed run would differ from a whole one.
-    "xla_gpu_exclude_nondeterministic_ops": True,
 }
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 

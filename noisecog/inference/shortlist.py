@@ -71,6 +71,8 @@ def _score_one(target: Target, bank: Bank, case: Case, squares: Array) -> tuple[
     quality = assess(draws.point.reshape(2, _LENGTH, -1), log_weights.reshape(2, _LENGTH))
     # Copies of one draw say nothing new about the learner's parameters.
     distinct = jnp.cumsum(jnp.diff(chosen, prepend=chosen[0]) > 0)
-    merged = jax.ops.segment_sum(jax.nn.softmax(log_weights), distinct, len(chosen), True)
+    # A GPU adds them up in any order, so only whole numbers give the same sum on every run.
+    parts = (jax.nn.softmax(log_weights) * 2**30).astype(jnp.int32)
+    merged = jax.ops.segment_sum(parts, distinct, len(chosen), True).astype(float)
     quality = quality._replace(effective_draws=effective_size(merged))
     return summarize(target, draws, log_weights, quality, case), scores.reshape(2, _LENGTH, -1)
