@@ -17,7 +17,7 @@ from noisecog.api.placing import placed
 from noisecog.engine import hardware
 from noisecog.models import MODELS, AnyModel, get_model
 from noisecog.workflows import devices
-from noisecog.workflows.results import software_versions
+from noisecog.workflows.records import software_versions
 
 
 @dataclass(frozen=True)

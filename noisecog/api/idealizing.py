@@ -15,6 +15,7 @@ from noisecog.models.memory.teaching import Learner
 from noisecog.workflows import idealization
 from noisecog.workflows.choices import read_seed
 from noisecog.workflows.idealization import METHODS, MOST_ITEMS, SMOOTHING, Idealization
+from noisecog.workflows.lessons import Options
 
 
 @placed
@@ -58,7 +59,7 @@ def idealize(
         raise InputError("out and gains must be different files.")
     for path in paths.values():
         check_csv_path(path, overwrite)
-    options = idealization.Options(
+    options = Options(
         read_value("method", Choice(("best", *METHODS)), method),
         read_value("size", OrNone(Count(2, MOST_ITEMS)), size),
         Learner(

@@ -35,6 +35,20 @@ def uniform(
     return Parameter(name, doc, lambda _: dist.Uniform(low, high), text, allowed, **more)
 
 
+def log_uniform(
+    name: str, doc: str, low: float, high: float, allowed: Number, **more: Any
+) -> Parameter:
+    """A size of which only the range is known."""
+    text = f"LogUniform({_pair(low, high)})"
+    return Parameter(name, doc, lambda _: dist.LogUniform(low, high), text, allowed, **more)
+
+
+def beta(name: str, doc: str, successes: float, failures: float, **more: Any) -> Parameter:
+    """A share, as if so many of each had been seen."""
+    text = f"Beta({_pair(successes, failures)})"
+    return Parameter(name, doc, lambda _: dist.Beta(successes, failures), text, SHARE, **more)
+
+
 def logit_normal(
     name: str,
     doc: str,

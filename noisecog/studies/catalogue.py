@@ -14,7 +14,8 @@ from noisecog.engine.progress import announce
 from noisecog.report.drawing import styled
 from noisecog.report.page import Files, Page
 from noisecog.studies.study import SURE, Finding, Part, Study
-from noisecog.workflows.results import Reproduction, describe_run
+from noisecog.workflows.records import describe_run
+from noisecog.workflows.results import Reproduction
 
 STUDIES = (
     "bayesian-judgment",

@@ -30,7 +30,7 @@ from noisecog.workflows.estimation import (
 from noisecog.workflows.jobs import Job, Stretch, Tables
 from noisecog.workflows.pieces import Plan
 from noisecog.workflows.recipes import Recipe
-from noisecog.workflows.results import describe_run
+from noisecog.workflows.records import describe_run
 
 _FOLDS = 4
 Weigh = Callable[[pd.Index, Trials], Estimated]

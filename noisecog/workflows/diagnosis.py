@@ -1,8 +1,7 @@
 """The structure of noise in anyone's series: people, their shuffles, and two models to compare."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,19 +14,19 @@ from noisecog.data.layout import lay_out
 from noisecog.data.reading import Reading
 from noisecog.data.table import read_table
 from noisecog.engine.keys import key_for, keys_for
-from noisecog.engine.progress import announce
 from noisecog.models import get_model
 from noisecog.statistics import memory, sequences, spectrum, tails
 from noisecog.statistics.sequences import STATISTICS
 from noisecog.statistics.series import Series
 from noisecog.workflows.choices import choose, read_seed
-from noisecog.workflows.results import Diagnosis, describe_run
+from noisecog.workflows.records import describe_run
+from noisecog.workflows.results import Diagnosis
+from noisecog.workflows.shuffling import against_shuffles, average, batches
 from noisecog.workflows.simulation import Simulation, as_columns, simulate
 
 PEOPLE, NOISE, MC3 = "people", "independent noise", "MC3"
 MC3_VALUES = {"target": "normal(0, 5)", "step_sd": 1}
 """Steps a fifth as wide as the target give 1/f noise."""
-_SHUFFLED_VALUES = 2**23  # At once.
 _REFERENCE_VALUES, _REFERENCE_SERIES = 2**20, 200
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 1024
 _LEVELS = np.array([0.001, 0.003, 0.01, 0.025, 0.05, 0.1, 0.175, 0.25, 0.375])
@@ -62,7 +61,7 @@ def diagnose(
         series += [x[~np.isnan(x)] for x in values]
     found = pd.concat(labels, ignore_index=True).assign(n_trials=[len(x) for x in series])
     keys = keys_for(seed, "shuffle", found.participant.astype(str) + "/" + found.block.astype(str))
-    each, participants = _against_shuffles(found, series, keys, names, shuffles)
+    each, participants = against_shuffles(found, series, keys, names, shuffles)
 
     sources = {PEOPLE: series, **references([len(x) for x in series], seed)}
     notes = [note for note in layout.notes if "skip" not in note]
@@ -90,7 +89,7 @@ def of_agents(pieces: Iterable[Simulation], names: str | Iterable[str] | None) -
         rows = values.reshape(-1, *values.shape[2:])
         counts = (~np.isnan(rows.reshape(*rows.shape[:2], -1)[..., 0])).sum(1)
         agent = np.repeat(np.arange(len(values)), values.shape[1])
-        found = {x: _average(y, counts, agent) for x, y in sequences.measure(rows, names).items()}
+        found = {x: average(y, counts, agent) for x, y in sequences.measure(rows, names).items()}
         columns = {"participant": piece.agents, **as_columns(piece.values()), **found}
         tables.append(pd.DataFrame(columns).assign(status=sequences.reasons(found)))
     return pd.concat(tables, ignore_index=True)
@@ -114,7 +113,7 @@ def curves(sources: Mapping[str, list[np.ndarray]]) -> pd.DataFrame:
     """Each source's median curves with their quartiles, where at least half its series have one."""
     tables = []
     for source, series in sources.items():
-        parts = [sequences.apply(_curves, values)[0] for _, values in _batches(series, 1)]
+        parts = [sequences.apply(_curves, values)[0] for _, values in batches(series, 1)]
         for name, axis in _AXES.items():
             values = pd.DataFrame(np.concatenate([part[name] for part in parts]))
             table = values.quantile([0.25, 0.5, 0.75]).T.set_axis(["low", "median", "high"], axis=1)
@@ -133,80 +132,6 @@ def _curves(series: Series) -> dict[str, Array]:
     }
 
 
-def _batches(series: list[np.ndarray], copies: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Series of similar length together, always with room to spare so that they share a program."""
-    classes = np.array([max(len(x) - 1, 255).bit_length() for x in series])
-    for size in np.unique(classes):
-        members, step = (
-            np.flatnonzero(classes == size),
-            max((_SHUFFLED_VALUES >> size) // copies, 1),
-        )
-        for rows in np.split(members, range(step, len(members), step)):
-            yield rows, sequences.as_array([np.append(series[row], np.nan) for row in rows])
-
-
-def _against_shuffles(
-    labels: pd.DataFrame,
-    series: list[np.ndarray],
-    keys: np.ndarray,
-    names: list[str],
-    shuffles: int,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Tables of series and of participants, whose blocks are averaged within each shuffle."""
-    found = np.empty(
-        (len(series), 1 + shuffles, len(names)), np.float32 if len(series) > 10**4 else float
-    )
-    announce("Series", planned=len(series))
-    for rows, values in _batches(series, 1 + shuffles):
-        generators = [np.random.default_rng(key) for key in keys[rows]]
-        step = max(_SHUFFLED_VALUES // values.size, 1)
-        for start in range(0, 1 + shuffles, step):
-            copies = np.repeat(values[:, None], min(step, 1 + shuffles - start), axis=1)
-            for own, row, generator in zip(copies, rows, generators, strict=True):
-                part = own[int(start == 0) :, : len(series[row])]  # The first stays as it was.
-                generator.permuted(part, axis=1, out=part)
-            measured = sequences.measure(copies.reshape(-1, copies.shape[-1]), names)
-            stacked = np.stack(list(measured.values()), axis=-1).reshape(*copies.shape[:2], -1)
-            found[rows, start : start + step] = stacked
-        announce("Series", finished=len(rows))
-
-    person, people = pd.factorize(labels["participant"])
-    counts = labels["n_trials"].to_numpy()
-    totals = pd.DataFrame(
-        {"n_trials": np.bincount(person, counts).astype(np.int64)}, people.rename("participant")
-    )
-    averaged = _average(np.where(np.isnan(found[:, :1]), np.nan, found), counts, person)
-    return labels.assign(**_columns(found, names)), totals.assign(**_columns(averaged, names))
-
-
-def _average(values: np.ndarray, counts: np.ndarray, owner: np.ndarray) -> np.ndarray:
-    """Over each owner's series that have a value, in proportion to their lengths."""
-    if owner.max() + 1 == len(owner):
-        return values
-    weights = (~np.isnan(values).T * counts).T
-    sums = np.zeros((2, owner.max() + 1, *values.shape[1:]))
-    np.add.at(sums[0], owner, np.nan_to_num(values) * weights)
-    np.add.at(sums[1], owner, weights)
-    return sums[0] / np.where(sums[1] > 0, sums[1], np.nan)
-
-
-def _columns(found: np.ndarray, names: list[str]) -> dict[str, Any]:
-    """The statistics, their means over shuffles, and two-sided permutation p values."""
-    observed, shuffled = found[:, 0].astype(float), found[:, 1:]
-    count = (~np.isnan(shuffled)).sum(1)
-    count = np.where(np.isnan(observed) | (count == 0), np.nan, count)
-    gap = shuffled - found[:, :1]
-    tie = 1e-5 * (np.abs(found[:, :1]) + 1e-30)  # Rounding must not make equal values differ.
-    rarer = np.minimum((gap >= -tie).sum(1), (gap <= tie).sum(1))
-    kinds = {
-        "": observed,
-        "_shuffled": np.nansum(shuffled, axis=1, dtype=float) / count,
-        "_p": np.minimum(2 * (rarer + 1) / (count + 1), 1),
-    }
-    columns = {name + kind: x[:, i] for kind, x in kinds.items() for i, name in enumerate(names)}
-    return columns | {"status": sequences.reasons({x: columns[x] for x in names}).astype(str)}
-
-
 def _comparison(
     participants: pd.DataFrame, sources: Mapping[str, list[np.ndarray]], names: list[str]
 ) -> pd.DataFrame:
@@ -221,7 +146,7 @@ def _comparison(
     )
     free = [x for x in names if not (STATISTICS[x].power or STATISTICS[x].on_integers)]
     for source in (NOISE, MC3):
-        parts = (sequences.measure(values, names) for _, values in _batches(sources[source], 1))
+        parts = (sequences.measure(values, names) for _, values in batches(sources[source], 1))
         table[source.lower().replace(" ", "_")] = pd.concat(map(pd.DataFrame, parts))[free].median()
     return table.rename_axis("statistic").reset_index()
 

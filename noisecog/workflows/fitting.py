@@ -17,7 +17,7 @@ from noisecog.workflows.estimation import (
 from noisecog.workflows.jobs import Job
 from noisecog.workflows.phenotyping import covariates
 from noisecog.workflows.recipes import Stored
-from noisecog.workflows.results import describe_run
+from noisecog.workflows.records import describe_run
 
 
 @dataclass(frozen=True)

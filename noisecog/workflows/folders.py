@@ -26,7 +26,8 @@ from noisecog.data.writing import (
     write_json,
 )
 from noisecog.workflows.pieces import unfinished_folders
-from noisecog.workflows.results import FORMAT_VERSION, KINDS, RUN, FitResult, Result
+from noisecog.workflows.records import FORMAT_VERSION
+from noisecog.workflows.results import KINDS, RUN, FitResult, Result
 
 REPORT, FIGURE, DRAWS, ESTIMATOR = "report.html", "figure-", "draws.nc", "estimator.npz"
 _SMALL = 100_000  # Rows. A larger table gets no CSV, and stays on disk until it is needed.

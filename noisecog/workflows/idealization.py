@@ -6,9 +6,7 @@ items prepares a training set, and the learner then classes the other fifth agai
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -20,18 +18,16 @@ from noisecog.data.items import Items
 from noisecog.data.roles import free_name
 from noisecog.engine.batch import map_chunks
 from noisecog.engine.compiler import compiled
-from noisecog.engine.hardware import float_type
-from noisecog.engine.keys import key_for, keys_for
+from noisecog.engine.keys import key_for
 from noisecog.inference.summary import INTERVAL
 from noisecog.models.memory import teaching
-from noisecog.models.memory.class_model import class_probabilities
-from noisecog.models.memory.teaching import Exam, Learner
+from noisecog.models.memory.teaching import Learner
+from noisecog.workflows.lessons import Lesson, Options, item_weights, teach
 
 METHODS = ("relabel", "shrink", "gradient")
 FOLDS = 5
 MOST_ITEMS, MOST_FEATURES, MOST_CLASSES = 20_000, 1000, 50
 SMOOTHING = 0.05**2  # Like the step size, in SDs within a class.
-_STEPS, _STEP_SIZE = 150, 0.06
 # Folds share most of their training items, which widens the error (Nadeau & Bengio 2003).
 _OVERLAP = np.sqrt(1 + FOLDS / (FOLDS - 1))
 
@@ -64,32 +60,6 @@ class Idealization:
         return f"<Idealization: {len(self.items):,} items by {self.method}, gain {self.gain:+.3f}>"
 
 
-class Options(NamedTuple):
-    """As `noisecog.idealize` takes them."""
-
-    method: str
-    size: int | None
-    learner: Learner
-    shrink: float
-    weigh: str
-    seed: int
-
-
-class _Lesson(NamedTuple):
-    """What a teacher makes of some of the items. Features are in standard units.
-
-    Attributes:
-        rows: The items in the training set.
-        exam: All the items, with the class model's truth, and no weight on those held out.
-    """
-
-    centre: np.ndarray
-    scale: np.ndarray
-    rows: np.ndarray
-    exam: Exam
-    sets: dict[str, tuple[np.ndarray, np.ndarray]]
-
-
 def idealize(items: Items, options: Options) -> Idealization:
     """Judge the methods on held-out items, and apply the chosen one to all."""
     features = items.frame[items.features].to_numpy(float)
@@ -104,17 +74,17 @@ def idealize(items: Items, options: Options) -> Idealization:
     parts = [fold != x for x in range(FOLDS)]
     right = {name: np.empty(len(codes)) for name in ("actual", *methods)}
     for seen, lesson in zip(
-        parts, _teach(features, classes, parts, size, methods, options, rng), strict=True
+        parts, teach(features, classes, parts, size, methods, options, rng), strict=True
     ):
         for name, own in right.items():
             probes = lesson.exam.probes[~seen], classes[~seen]
             shared = *lesson.sets[name], options.learner
             own[~seen] = map_chunks(_answer, shared, probes, size=128, label="Testing")
-    gains = _gains(right, classes, _weights(classes, options.weigh))
+    gains = _gains(right, classes, item_weights(classes, options.weigh))
 
     best = gains.loc[gains["gain"].idxmax()] if options.method == "best" else gains.iloc[-1]
     everything, size = [np.ones(len(codes), bool)], options.size or len(codes)
-    (lesson,) = _teach(features, classes, everything, size, (best["method"],), options, rng)
+    (lesson,) = teach(features, classes, everything, size, (best["method"],), options, rng)
     table, notes = _as_table(items, names, lesson, best["method"])
     if best["method"] == "actual":
         notes.append("No method is predicted to help, so the items are as they were.")
@@ -142,88 +112,6 @@ def _check(items: Items, codes: np.ndarray, names: pd.Index, options: Options) -
         raise InputError(f"size must be from {len(names)}, one for each class, to {len(codes):,}.")
 
 
-def _weights(classes: np.ndarray, weigh: str) -> np.ndarray:
-    weights = classes @ (1 / classes.sum(0)) if weigh == "classes" else np.ones(len(classes))
-    return weights / weights.sum()
-
-
-def _teach(
-    features: np.ndarray,
-    classes: np.ndarray,
-    parts: list[np.ndarray],
-    size: int,
-    methods: tuple[str, ...],
-    options: Options,
-    rng: np.random.Generator,
-) -> list[_Lesson]:
-    """A lesson from each part of the items. The gradients run side by side."""
-    lessons = [_prepare(features, classes, seen, size, options, rng) for seen in parts]
-    if "gradient" not in methods:
-        return lessons
-    starts = [np.stack([x.sets["shrink"][0], _mended(x, rng)]) for x in lessons]
-    tasks = [(start, x.sets["actual"][1], x.exam) for start, x in zip(starts, lessons, strict=True)]
-    stacked = jax.tree.map(lambda *x: np.stack(x).astype(float_type()), *tasks)
-    keys = keys_for(options.seed, "teach", range(len(parts)))
-    moved = map_chunks(_descend, options.learner, (keys, *stacked), size=1, label="Moving items")
-    for lesson, places in zip(lessons, moved, strict=True):
-        lesson.sets["gradient"] = places.astype(float), lesson.sets["actual"][1]
-    return lessons
-
-
-def _prepare(
-    features: np.ndarray,
-    classes: np.ndarray,
-    seen: np.ndarray,
-    size: int,
-    options: Options,
-    rng: np.random.Generator,
-) -> _Lesson:
-    known, labels = features[seen], classes[seen]
-    means = labels.T @ known / labels.sum(0)[:, None]
-    # A feature that hardly varies within the classes must not drown the others' rounding.
-    scale = np.maximum((known - labels @ means).std(0), 0.05 * known.std(0))
-    centre, scale = known.mean(0), np.where(np.ptp(known, axis=0) > 0, scale, np.inf)
-    standard, weights, truth = (features - centre) / scale, np.zeros(len(seen)), classes.copy()
-    weights[seen] = _weights(labels, options.weigh)
-    truth[seen] = class_probabilities(standard[seen], labels, weights[seen], rng)
-
-    # Classes keep their shares of a smaller set, and each has an item at least.
-    shuffled = rng.permutation(np.flatnonzero(seen))
-    turns = ((classes[shuffled].cumsum(0) - 1) / labels.sum(0) * classes[shuffled]).sum(1)
-    rows = np.sort(shuffled[turns.argsort(kind="stable")[:size]])
-    places, shown = standard[rows], classes[rows]
-    middles = shown @ ((means - centre) / scale)
-    sets = {
-        "actual": (places, shown),
-        "relabel": (places, np.eye(shown.shape[1])[truth[rows].argmax(1)]),
-        "shrink": (middles + options.shrink * (places - middles), shown),
-    }
-    arrays: Any = standard, truth, weights
-    return _Lesson(centre, scale, rows, Exam(*arrays), sets)
-
-
-def _mended(lesson: _Lesson, rng: np.random.Generator) -> np.ndarray:
-    """With each item that lies in another class's ground moved to one that lies in its own."""
-    (places, shown), ideal = lesson.sets["actual"], lesson.sets["relabel"][1]
-    mended = places.copy()
-    for is_member, is_ground in zip(shown.T > 0, ideal.T > 0, strict=True):
-        if is_ground.any():
-            strays = is_member & ~is_ground
-            mended[strays] = rng.choice(places[is_ground], strays.sum())
-    return mended
-
-
-@compiled
-def _descend(learner: Learner, tasks: tuple[Array, Array, Array, Exam]) -> Array:
-    def one(task: tuple[Array, Array, Array, Exam]) -> Array:
-        probes, _, weights = task[-1]
-        seen = jnp.where(weights[:, None] > 0, probes, jnp.nan)
-        limits = jnp.nanmin(seen, 0), jnp.nanmax(seen, 0)
-        return teaching.teach(*task, learner, limits, steps=_STEPS, step_size=_STEP_SIZE)
-
-    return jax.lax.map(one, tasks)
-
-
 @compiled
 def _answer(shared: tuple[Array, Array, Learner], chunk: tuple[Array, Array]) -> Array:
     (places, shown, learner), (probes, truth) = shared, chunk
@@ -245,7 +133,7 @@ def _gains(right: dict[str, np.ndarray], classes: np.ndarray, weights: np.ndarra
 
 
 def _as_table(
-    items: Items, names: pd.Index, lesson: _Lesson, method: str
+    items: Items, names: pd.Index, lesson: Lesson, method: str
 ) -> tuple[pd.DataFrame, list[str]]:
     table, (places, shown) = items.frame.take(lesson.rows), lesson.sets[method]
     new, notes = {}, []

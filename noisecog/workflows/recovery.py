@@ -27,7 +27,7 @@ from noisecog.workflows.jobs import Job, Stretch
 from noisecog.workflows.people import EarlierFit, read_people
 from noisecog.workflows.pieces import Plan
 from noisecog.workflows.recipes import Recipe
-from noisecog.workflows.results import describe_run
+from noisecog.workflows.records import describe_run
 from noisecog.workflows.simulation import as_columns, play
 
 MOST_AGENTS = 100_000_000

@@ -7,16 +7,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro.distributions as dist
 from jax import Array
 
-from noisecog.core.declarations import Column, FromData, Parameter, Setting
+from noisecog.core.declarations import Column, FromData, Setting
 from noisecog.core.errors import InputError
 from noisecog.core.model import Task
 from noisecog.core.settings import Settings
 from noisecog.core.trials import Rows, Trials, owners
-from noisecog.core.values import SHARE, Choice, Count, Number, Several
+from noisecog.core.values import Choice, Count, Number, Several
 from noisecog.models.memory import designs
+from noisecog.models.parameters import beta
 
 INPUTS = (
     Column("stimulus", "What was shown: one feature, or several", is_vector=True),
@@ -29,14 +29,7 @@ INPUTS = (
 )
 RESPONSE = Column("response", "The category chosen, A or B, coded as feedback is", options=2)
 PREDICTION = Column("prediction", "The probability of answering B")
-LAPSE = Parameter(
-    "lapse",
-    "The share of answers that are guesses",
-    prior=lambda settings: dist.Beta(1.5, 30.0),
-    prior_text="Beta(1.5, 30)",
-    allowed=SHARE,
-    default=0.0,
-)
+LAPSE = beta("lapse", "The share of answers that are guesses", 1.5, 30.0, default=0.0)
 
 
 def shown(rows: Rows) -> np.ndarray:

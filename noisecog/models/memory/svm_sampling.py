@@ -20,7 +20,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Digest, Params, Rows, Trials
 from noisecog.core.values import POSITIVE, Choice, Count, Number
 from noisecog.models.memory import declarations, designs, exemplars, screening, svm
-from noisecog.models.parameters import uniform
+from noisecog.models.parameters import log_uniform, uniform
 
 MOST_STIMULI, MOST_TEAMS = 1024, 32
 _SHARE_OF_TESTS = 0.05  # Fewer trials without feedback than this are more likely gaps than a test.
@@ -152,11 +152,11 @@ MODEL = Model(
             allowed=POSITIVE,
             caveat="γ depends strongly on the cost C. Report the two together.",
         ),
-        Parameter(
+        log_uniform(
             "cost",
             "C: the largest weight that one item can get",
-            prior=lambda settings: dist.LogUniform(0.003, 3.0),
-            prior_text="LogUniform(0.003, 3)",
+            0.003,
+            3.0,
             allowed=Number(1e-6, 100.0, closed=True),
             default=FromData(
                 "0.1 for lines, 0.01 for games", lambda _, s: 0.01 if _is_game(s) else 0.1

@@ -9,8 +9,10 @@ import numpyro.distributions as dist
 
 from noisecog.core.declarations import Parameter
 from noisecog.core.trials import Params
-from noisecog.core.values import POSITIVE, SHARE
-from noisecog.models.sampling.judge import Rule, Truth, judge
+from noisecog.core.values import POSITIVE
+from noisecog.models.parameters import beta
+from noisecog.models.sampling.counting import Rule
+from noisecog.models.sampling.judge import Truth, judge
 
 
 def rule(params: Params, truth: Truth) -> Rule:
@@ -32,12 +34,11 @@ MODEL = judge(
             prior_text="LogNormal(−0.7, 1)",
             allowed=POSITIVE,
         ),
-        Parameter(
+        beta(
             "compound_share",
             "N′ / N: the share of the samples that a conjunction or disjunction gets",
-            prior=lambda settings: dist.Beta(2.0, 1.0),
-            prior_text="Beta(2, 1)",
-            allowed=SHARE,
+            2.0,
+            1.0,
             default=1.0,
         ),
     ),

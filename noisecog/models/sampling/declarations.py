@@ -12,6 +12,7 @@ from noisecog.core.settings import Settings
 from noisecog.core.units import Unit
 from noisecog.core.values import NON_NEGATIVE, POSITIVE, Choice, Count, Number
 from noisecog.engine.hardware import float_type
+from noisecog.models.parameters import log_uniform, uniform
 from noisecog.models.sampling import moves
 from noisecog.models.sampling.sampler import Sampler
 from noisecog.models.sampling.target_kind import TargetKind
@@ -68,11 +69,11 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
         lambda sampler: sampler.move is moves.leapfrog,
     ),
     (
-        Parameter(
+        uniform(
             "persistence",
             "α: the share of velocity that is kept for the next move",
-            prior=lambda settings: dist.Uniform(0, 1),
-            prior_text="Uniform(0, 1)",
+            0,
+            1,
             allowed=Number(-1.0, 1.0, closed=True),
         ),
         lambda sampler: sampler.persistence is not None,
@@ -90,11 +91,11 @@ _PARAMETERS: tuple[tuple[Parameter, Callable[[Sampler], bool]], ...] = (
         lambda sampler: sampler.tempered,
     ),
     (
-        Parameter(
+        log_uniform(
             "temperature_step",
             "Δ: chain k has the temperature 1 + kΔ",
-            prior=lambda settings: dist.LogUniform(0.5, 10),
-            prior_text="LogUniform(0.5, 10)",
+            0.5,
+            10,
             allowed=NON_NEGATIVE,
             default=4.0,
         ),

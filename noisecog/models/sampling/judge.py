@@ -3,11 +3,8 @@
 An agent answers a query by counting how many of N mental samples show the event. A rule says how
 likely one sample is to count, and what is made of the count. The rest comes from here: the unknown
 probabilities of the events, and the way from a judgment to what a person types.
-
-A fractional N mixes the two nearest whole numbers, so that the likelihood is continuous in it.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,8 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from jax import Array
-from jax.scipy.special import erf
-from scipy.special import comb
 
 from noisecog.core.declarations import Column, FromData, Parameter, Setting
 from noisecog.core.errors import InputError
@@ -27,14 +22,21 @@ from noisecog.core.trials import Params, Rows, Trials
 from noisecog.core.values import NON_NEGATIVE, SHARE, Count, Number, OrNone
 from noisecog.models.certainty import RESPONSE, SCALE, check_scale
 from noisecog.models.missing import are_known
-from noisecog.models.parameters import log_normal, uniform
+from noisecog.models.parameters import log_normal, log_uniform, uniform
+from noisecog.models.sampling.counting import (
+    IS_COMPOUND,
+    PLAIN_FIRST,
+    Rule,
+    has_tens,
+    moments,
+    response_table,
+)
 from noisecog.models.tasks import shuffled_passes
 from noisecog.statistics.queries import QUERIES
 
 MOST_PAIRS = 6
-_EVENT, _GIVEN, IS_COMPOUND = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
+_EVENT, _GIVEN, _ = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
 IS_CONDITIONAL = ~_GIVEN.all(1)
-_PLAIN_FIRST = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
 
 
 class Truth(NamedTuple):
@@ -49,19 +51,6 @@ class Truth(NamedTuple):
         return self.both / jnp.maximum(self.given, 1e-30)
 
 
-class Rule(NamedTuple):
-    """The judgment is (count + prior) / (samples + 2 prior), with a binomial count.
-
-    Attributes:
-        chance: That one sample counts, shaped (pairs, queries).
-        samples: For simple queries, and for conjunctions and disjunctions.
-    """
-
-    chance: Array
-    samples: Array
-    prior: Array
-
-
 Judge = Callable[[Params, Truth], Rule]
 
 
@@ -72,16 +61,6 @@ def truth_of(params: Params) -> Truth:
         [a * b_if_a, a * (1 - b_if_a), (1 - a) * b_if_not, (1 - a) * (1 - b_if_not)], 1
     )
     return Truth(*((cells[:, None] * x).sum(-1) for x in (_EVENT, _GIVEN, _EVENT & _GIVEN)))
-
-
-def moments(rule: Rule) -> tuple[Array, Array]:
-    """The mean and variance of each pair's and query's judgment, before any response noise."""
-    sizes, shares = (x[IS_COMPOUND.astype(int)] for x in _whole_sizes(rule))
-    chance, total = rule.chance[..., None], sizes + 2 * rule.prior
-    means = (sizes * chance + rule.prior) / total
-    mean = (shares * means).sum(-1)
-    spread = sizes * chance * (1 - chance) / total**2 + (means - mean[..., None]) ** 2
-    return mean, (shares * spread).sum(-1)
 
 
 def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: Any) -> Model:
@@ -104,10 +83,10 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         return {"response": jnp.round(response * steps) * settings["scale"] / steps}
 
     def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-        table = _response_table(rule_of(params, truth_of(params)), params, settings)
+        table = response_table(rule_of(params, truth_of(params)), params, settings)
         place = jnp.nan_to_num(trials["response"]) / settings["scale"] * (table.shape[-1] - 1)
         pair, query = _places(trials)
-        chance = table[pair, jnp.asarray(_PLAIN_FIRST)[query], jnp.round(place).astype(int)]
+        chance = table[pair, jnp.asarray(PLAIN_FIRST)[query], jnp.round(place).astype(int)]
         terms = jnp.log(jnp.maximum(chance, 1e-30))
         return jnp.where(_scored(trials, settings), terms, 0.0)
 
@@ -143,59 +122,6 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         state_size=lambda settings: 10 * settings["pairs"] * settings["most_samples"],
         **declarations,
     )
-
-
-def _response_table(rule: Rule, params: Params, settings: Settings) -> Array:
-    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1).
-
-    Counts of c and of N − c give mirrored responses, so only the lower half is worked out.
-    """
-    every_size = np.arange(settings["most_samples"] + 2.0)[:, None]
-    counts = np.arange((len(every_size) + 1) // 2, dtype=float)
-    ways = comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5)
-    sizes, shares = _whole_sizes(rule)
-    # Each kind of query has one long last axis of both sizes' counts, which suits vector units.
-    weight = jax.lax.collapse(shares[..., None] * jnp.asarray(ways, float)[sizes.astype(int)], 1)
-    size = jnp.repeat(sizes, len(counts), axis=1)
-    count = jnp.minimum(np.tile(counts, 2), size)
-    reported = _report((count + rule.prior) / (size + 2 * rule.prior), params, settings)
-    parts = []
-    for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
-        chance = jnp.clip(rule.chance[:, kind, None], 1e-6, 1 - 1e-6)
-        logs = jnp.stack([jnp.log(chance), jnp.log1p(-chance)])
-        chances = weight[index] * jnp.exp(count[index] * logs + (size - count)[index] * logs[::-1])
-        low, high = jnp.einsum("mpqc,bc->mpqb", chances, reported[index], precision="highest")
-        parts.append(low + high[..., ::-1])
-    return jnp.concatenate(parts, axis=1)
-
-
-def _report(judgment: Array, params: Params, settings: Settings) -> Array:
-    """The probability that a judgment is reported as each step of the scale, on the middle axis."""
-
-    def below(edges: np.ndarray) -> Array:
-        scores = (edges - judgment[:, None]) * (1 / (math.sqrt(2) * params["noise_sd"] + 1e-5))
-        noisy = jnp.where((edges < 0) | (edges > 1), np.sign(edges), erf(scores)) / 2
-        return (1 - settings["lapse"]) * noisy + settings["lapse"] * edges.clip(0, 1)
-
-    def within(width: float) -> Array:
-        return below(marks + width / 2) - below(marks - width / 2)
-
-    steps = settings["steps"] or 100
-    marks = np.linspace(0, 1, steps + 1)[:, None]
-    if not _has_tens(settings):
-        return within(1 / steps)
-    is_tenth, share = np.isclose(10 * marks, np.round(10 * marks)), params["tens_share"]
-    return (1 - share) * within(1 / steps) + share * is_tenth * within(0.1)
-
-
-def _has_tens(settings: Settings) -> bool:
-    return settings["steps"] in range(20, 101, 10)
-
-
-def _whole_sizes(rule: Rule) -> tuple[Array, Array]:
-    """The whole numbers on either side of each kind of query's N, and their shares."""
-    lower, excess = jnp.floor(rule.samples), rule.samples % 1
-    return jnp.stack([lower, lower + 1], axis=1), jnp.stack([1 - excess, excess], axis=1)
 
 
 def _places(trials: Trials) -> tuple[Array, Array]:
@@ -250,11 +176,11 @@ _EVENTS = (
     _event("p_b_given_a", "P(B | A)", 1),
     _event("p_b_given_not_a", "P(B | not A)", 1),
 )
-_SAMPLES = Parameter(
+_SAMPLES = log_uniform(
     "samples",
     "N: mental samples per judgment",
-    prior=lambda settings: dist.LogUniform(1.0, 30.0),
-    prior_text="LogUniform(1, 30)",
+    1.0,
+    30.0,
     allowed=Number(1.0, 1000.0, closed=True),
     is_size=True,
 )
@@ -268,7 +194,7 @@ _NOISE = log_normal(
 _TENS = uniform(
     "tens_share",
     "The share of responses that are rounded to tenths of the scale",
-    applies=_has_tens,
+    applies=has_tens,
 )
 INPUTS = (
     Column(

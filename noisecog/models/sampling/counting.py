@@ -1,0 +1,99 @@
+"""From a count of mental samples to a judgment, and on to what a person types.
+
+A fractional N mixes the two nearest whole numbers, so that the likelihood is continuous in it.
+"""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.scipy.special import erf
+from scipy.special import comb
+
+from noisecog.core.settings import Settings
+from noisecog.core.trials import Params
+from noisecog.statistics.queries import QUERIES
+
+IS_COMPOUND = np.array([query.is_compound for query in QUERIES.values()])
+PLAIN_FIRST = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
+"""Each query's row in `response_table`."""
+
+
+class Rule(NamedTuple):
+    """The judgment is (count + prior) / (samples + 2 prior), with a binomial count.
+
+    Attributes:
+        chance: That one sample counts, shaped (pairs, queries).
+        samples: For simple queries, and for conjunctions and disjunctions.
+    """
+
+    chance: Array
+    samples: Array
+    prior: Array
+
+
+def moments(rule: Rule) -> tuple[Array, Array]:
+    """The mean and variance of each pair's and query's judgment, before any response noise."""
+    sizes, shares = (x[IS_COMPOUND.astype(int)] for x in _whole_sizes(rule))
+    chance, total = rule.chance[..., None], sizes + 2 * rule.prior
+    means = (sizes * chance + rule.prior) / total
+    mean = (shares * means).sum(-1)
+    spread = sizes * chance * (1 - chance) / total**2 + (means - mean[..., None]) ** 2
+    return mean, (shares * spread).sum(-1)
+
+
+def response_table(rule: Rule, params: Params, settings: Settings) -> Array:
+    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1).
+
+    Counts of c and of N − c give mirrored responses, so only the lower half is worked out.
+    """
+    every_size = np.arange(settings["most_samples"] + 2.0)[:, None]
+    counts = np.arange((len(every_size) + 1) // 2, dtype=float)
+    ways = comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5)
+    sizes, shares = _whole_sizes(rule)
+    # Each kind of query has one long last axis of both sizes' counts, which suits vector units.
+    weight = jax.lax.collapse(shares[..., None] * jnp.asarray(ways, float)[sizes.astype(int)], 1)
+    size = jnp.repeat(sizes, len(counts), axis=1)
+    count = jnp.minimum(np.tile(counts, 2), size)
+    reported = _report((count + rule.prior) / (size + 2 * rule.prior), params, settings)
+    parts = []
+    for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
+        chance = jnp.clip(rule.chance[:, kind, None], 1e-6, 1 - 1e-6)
+        logs = jnp.stack([jnp.log(chance), jnp.log1p(-chance)])
+        chances = weight[index] * jnp.exp(count[index] * logs + (size - count)[index] * logs[::-1])
+        low, high = jnp.einsum("mpqc,bc->mpqb", chances, reported[index], precision="highest")
+        parts.append(low + high[..., ::-1])
+    return jnp.concatenate(parts, axis=1)
+
+
+def _report(judgment: Array, params: Params, settings: Settings) -> Array:
+    """The probability that a judgment is reported as each step of the scale, on the middle axis."""
+
+    def below(edges: np.ndarray) -> Array:
+        scores = (edges - judgment[:, None]) * (1 / (math.sqrt(2) * params["noise_sd"] + 1e-5))
+        noisy = jnp.where((edges < 0) | (edges > 1), np.sign(edges), erf(scores)) / 2
+        return (1 - settings["lapse"]) * noisy + settings["lapse"] * edges.clip(0, 1)
+
+    def within(width: float) -> Array:
+        return below(marks + width / 2) - below(marks - width / 2)
+
+    steps = settings["steps"] or 100
+    marks = np.linspace(0, 1, steps + 1)[:, None]
+    if not has_tens(settings):
+        return within(1 / steps)
+    is_tenth, share = np.isclose(10 * marks, np.round(10 * marks)), params["tens_share"]
+    return (1 - share) * within(1 / steps) + share * is_tenth * within(0.1)
+
+
+def has_tens(settings: Settings) -> bool:
+    """Whether the scale has finer steps between its tenths."""
+    return settings["steps"] in range(20, 101, 10)
+
+
+def _whole_sizes(rule: Rule) -> tuple[Array, Array]:
+    """The whole numbers on either side of each kind of query's N, and their shares."""
+    lower, excess = jnp.floor(rule.samples), rule.samples % 1
+    return jnp.stack([lower, lower + 1], axis=1), jnp.stack([1 - excess, excess], axis=1)
