@@ -67,10 +67,12 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
     imported, clock = time.time() - began, Clock()
     if verb == "diagnose" and [c.name for c in model.responses if not c.options] != ["response"]:
         return
+    if verb == "recover" and not model.parameters:
+        return
     is_fitted = verb in ("fit", "recover", "compare")
     values = {"simulations": SIMULATIONS} if is_fitted and not model.log_likelihood else {}
 
-    rivals = [name, _nested(model, folder / "1.csv")] if verb == "compare" else []
+    rivals = [name, _rival(model, folder / "1.csv")] if verb == "compare" else []
 
     def by_command(count: int) -> None:
         data, out = folder / f"{count}.csv", folder / f"{verb}-{count}"
@@ -114,16 +116,15 @@ def time_one(name: str, verb: str, folder: Path, device: str) -> Iterator[dict]:
             imported = 0.0
 
 
-def _nested(model, path: Path) -> str:
-    """A rival: the same model, with its last parameter held at one agent's value."""
+def _rival(model, path: Path) -> str:
+    """The same model with its last parameter held at one agent's value or, without any, MH."""
     from noisecog.core.values import Number
 
     with path.open(encoding="utf-8") as file:
         agent = next(csv.DictReader(file))
-    name = [
-        p.name for p in model.parameters if isinstance(p.allowed, Number) and agent.get(p.name)
-    ][-1]
-    return f"{model.name}:{name}={agent[name]}"
+    names = [p.name for p in model.parameters if isinstance(p.allowed, Number)]
+    names = list(filter(agent.get, names))
+    return f"{model.name}:{names[-1]}={agent[names[-1]]}" if names else "mh"
 
 
 def time_model(name: str, verbs: list[str], device: str) -> list[dict]:

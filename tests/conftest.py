@@ -14,6 +14,15 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _compile_once(tmp_path_factory, worker_id):
+    """All of one run's processes share what they compile."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "compiled"
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _room_for_programs():
     """Each compiled program maps memory, and Linux allows a process about 65,000 maps."""

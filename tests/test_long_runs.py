@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import jax
 import pandas as pd
 import pyarrow.parquet
 import pytest
@@ -174,8 +175,8 @@ STUDY = ("recover", "cbf", "--agents", "300", "--set", "trials=12", "--set", "gr
 
 
 @pytest.fixture(scope="module")
-def start(tmp_path_factory):
-    cache = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
+def start():
+    cache = {"JAX_COMPILATION_CACHE_DIR": jax.config.jax_compilation_cache_dir}
     started = []
 
     def start(*arguments, **variables):

@@ -1,5 +1,7 @@
 """The particle-filter core, the filter, and its fit."""
 
+from unittest.mock import Mock
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -142,6 +144,16 @@ def test_people_with_outcomes_of_their_own_get_the_results_that_they_get_alone()
     together = noisecog.fit("particle-filter", table, **known).participants
     alone = noisecog.fit("particle-filter", table.query("participant == 2"), **known).participants
     assert together.iloc[1].equals(alone.iloc[0])
+
+
+@pytest.mark.slow
+def test_split_halves_reuse_each_persons_runs_of_the_filter(monkeypatch):
+    monkeypatch.setattr(surface, "build", build := Mock(wraps=surface.build))
+    known = {"particles": 20, "mean_square_change": 100, "initial_mean": 50}
+    table = noisecog.simulate("particle-filter", 3, outcomes="own", **known)
+    found = noisecog.fit("particle-filter", table, split_half=True, **known)
+    assert build.call_count == 3
+    assert (found.participants["status"] == "ok").all()
 
 
 @pytest.mark.slow

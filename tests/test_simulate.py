@@ -89,3 +89,8 @@ def test_a_prior_is_in_the_datas_units():
 def test_impossible_options_get_a_clear_error(options, message):
     with pytest.raises(InputError, match=message):
         noisecog.simulate("cbf", **options)
+
+
+def test_a_model_without_parameters_gives_a_table():
+    table = noisecog.simulate("iid", 2, trials=5)
+    assert table["participant"].tolist() == [1] * 5 + [2] * 5

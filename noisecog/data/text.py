@@ -32,9 +32,8 @@ def read_utf8(path: Path) -> bytes:
     readings = charset_normalizer.from_bytes(
         b"".join(pieces), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     )
-    text = readings.best()
-    if text is not None and text.encoding == "cp1252":  # Hardly any such text is also valid UTF-8.
-        text = next((x for x in readings if x.encoding == "utf_8"), text)
+    # Hardly any Windows text is also valid Unicode.
+    text = min(readings, key=lambda x: x.encoding == "cp1252", default=None)
     content = (
         b"\0" if text is None else text.raw if text.encoding == "utf_8" else str(text).encode()
     )

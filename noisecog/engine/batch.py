@@ -88,8 +88,8 @@ def map_chunks(
         numbers = sum(np.size(leaf) for leaf in jax.tree.leaves(items)) // _count(items)
         size = min(size, _MOST_ITEMS, floor_power_of_two(_MOST_NUMBERS // max(numbers, 1)))
     forget_other_precision()
-    announce(label, planned=_count(items))
     while True:
+        announce(label, planned=_count(items))
         halvings = _HALVINGS.get(program, 0)
         try:
             return _map_chunks(program, shared, items, max(size >> halvings, 1), label, halvings)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,11 +12,14 @@ from noisecog.core.model import Estimator
 from noisecog.core.trials import Trials
 from noisecog.engine.batch import compile_ahead, join, put, take
 from noisecog.engine.compiler import share
+from noisecog.engine.hardware import breadth
 from noisecog.inference import adaptive, bank, laplace, mode, shortlist, starts, surface
 from noisecog.inference.mode import Mode
 from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality, is_trusted
 from noisecog.inference.target import Target
 
+KEPT_SURFACES = 8
+"""On two cores. Held-out blocks and split halves fit the same people again, and reuse theirs."""
 _ATTEMPTS = 3
 _MOST_LEAN = 6  # Parameters. More need more draws to learn their shape.
 _BANK_DRAWS = 2**17  # For few people as for many, so that both share their compiled code.
@@ -104,7 +107,7 @@ class Fitter:
 
     def release(self) -> None:
         """Let go of the banks. They are built again if they are needed."""
-        for name in ("_target", "_banks"):
+        for name in ("_target", "_banks", "_by_inputs"):
             vars(self).pop(name, None)
 
     @property
@@ -145,6 +148,10 @@ class Fitter:
         return [bank.build(self._target, self.group, size) for size in sorted(possible)]
 
     @cached_property
+    def _by_inputs(self) -> dict[bytes, Self]:
+        return {}
+
+    @cached_property
     def _rehearsed(self) -> set[str]:
         return set()
 
@@ -156,13 +163,15 @@ class Fitter:
 
     def _by_sequence(self, cases: Case, with_mode: bool) -> Estimates:
         """A random learner needs a surface for each sequence of outcomes."""
-        _, firsts, kinds = bank.sequences(self.target, cases.trials)
-        parts = [
-            replace(self, target=_with_surface(self.target, take(cases.trials, first)))(
-                take(cases, kinds == kind), with_mode
-            )
-            for kind, first in enumerate(firsts)
-        ]
+        seen, firsts, kinds = bank.sequences(self.target, cases.trials)
+        kept, parts = self._by_inputs, []
+        for kind, first in enumerate(firsts):
+            if (inputs := seen[first].tobytes()) not in kept:
+                if len(kept) >= KEPT_SURFACES * breadth():
+                    del kept[next(iter(kept))]
+                target = _with_surface(self.target, take(cases.trials, first))
+                kept[inputs] = replace(self, target=target)
+            parts.append(kept[inputs](take(cases, kinds == kind), with_mode))
         order = np.argsort(np.argsort(kinds, kind="stable"))
         return take(join(parts), order)
 

@@ -17,7 +17,7 @@ from noisecog.engine.batch import lanes, map_chunks
 from noisecog.engine.compiler import compiled
 from noisecog.engine.hardware import breadth, floor_power_of_two
 from noisecog.engine.keys import keys_for
-from noisecog.inference.fitter import Estimates, Fitter
+from noisecog.inference.fitter import KEPT_SURFACES, Estimates, Fitter
 from noisecog.inference.summary import Case
 from noisecog.workflows.choices import Choices, Setup
 from noisecog.workflows.simulation import as_columns
@@ -95,6 +95,8 @@ def check_fittable(choices: Choices) -> None:
 def piece_size(fitter: Fitter, shape: tuple[int, ...]) -> int:
     """How many participants, with trials of this shape, to fit between saves."""
     problem = fitter.target.problem
+    if problem.model.is_random and fitter.group.shared is None:
+        return KEPT_SURFACES * breadth()
     has_state = problem.model.predict is not None or problem.model.state_size(problem.settings) > 1
     trials = _SLOW_PIECE if has_state and fitter.group.shared is None else _QUICK_PIECE
     size = floor_power_of_two(trials // max(int(np.prod(shape)), 200))

@@ -84,7 +84,8 @@ class Simulation:
             if column.options and not np.isnan(columns.get(column.name, np.nan)).any():
                 columns[column.name] = columns[column.name].astype(np.int64)
         # Words are converted once an agent, not once a row.
-        columns |= dict(pd.DataFrame(as_columns(self.values())).take(agent).reset_index(drop=True))
+        values = pd.DataFrame(as_columns(self.values()), range(len(self.agents)))
+        columns |= dict(values.take(agent).reset_index(drop=True))
         return pd.DataFrame(columns, copy=False)
 
 
