@@ -9,6 +9,7 @@ from scipy import stats
 
 import noisecog
 from noisecog import InputError
+from noisecog.models.sampling import bayesian_sampler, judge, probability_plus_noise
 from noisecog.statistics.queries import QUERIES, identities
 from tests.test_series_statistics import read
 
@@ -47,6 +48,20 @@ def test_with_one_d_both_models_expect_the_same_identities(model, values):
     found = noisecog.identities(table, columns={"response": "prediction"}).iloc[0]
     expected = 0.1 * np.array([0, 0, 1, 1, 1, 1, 2, 2])
     np.testing.assert_allclose(found["z1":"z8"].astype(float), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("rule", [bayesian_sampler.rule, probability_plus_noise.rule])
+def test_opposite_queries_have_chances_that_sum_to_one(rule):
+    params = BELIEFS | {"samples": 5.0, "beta": 1.0, "compound_share": 0.5}
+    params |= {"read_error": 0.15, "compound_error": 0.1}
+    chance = dict(zip(QUERIES, rule(params, judge.truth_of(params)).chance[0], strict=True))
+    for name, query in QUERIES.items():
+        (opposite,) = (
+            other
+            for other, x in QUERIES.items()
+            if (x.event != query.event).all() and (x.given == query.given).all()
+        )
+        assert chance[name] + chance[opposite] == pytest.approx(1, abs=1e-6)
 
 
 def test_a_misread_conditional_is_that_of_flipped_flags():

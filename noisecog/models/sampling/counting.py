@@ -18,15 +18,17 @@ from noisecog.core.trials import Params
 from noisecog.statistics.queries import QUERIES
 
 IS_COMPOUND = np.array([query.is_compound for query in QUERIES.values()])
-PLAIN_FIRST = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))
-"""Each query's row in `response_table`."""
+_NUMBERS = {(*query.event, *query.given): n for n, query in enumerate(QUERIES.values())}
+_OPPOSITE = np.array([_NUMBERS[*~query.event, *query.given] for query in QUERIES.values()])
+_ROW = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))  # In a table with the plain first.
 
 
 class Rule(NamedTuple):
     """The judgment is (count + prior) / (samples + 2 prior), with a binomial count.
 
     Attributes:
-        chance: That one sample counts, shaped (pairs, queries).
+        chance: That one sample counts, shaped (pairs, queries). Those of opposite queries, such
+            as A_and_B and not_A_or_not_B, sum to 1.
         samples: For simple queries, and for conjunctions and disjunctions.
     """
 
@@ -45,11 +47,22 @@ def moments(rule: Rule) -> tuple[Array, Array]:
     return mean, (shares * spread).sum(-1)
 
 
-def response_table(rule: Rule, params: Params, settings: Settings) -> Array:
-    """The probability of each response, shaped (pairs, queries with the plain first, steps + 1).
+def response_chances(
+    rule: Rule, params: Params, settings: Settings, pair: Array, query: Array, share: Array
+) -> Array:
+    """The probability of answering each pair's query with that `share` of the scale.
 
-    Counts of c and of N − c give mirrored responses, so only the lower half is worked out.
+    A high count for a query is a low one for its opposite, and gives the mirrored response.
     """
+    table = _from_low_counts(rule, params, settings)
+    steps = table.shape[-1] - 1
+    place = jnp.round(share * steps).astype(int)
+    own, opposite = jnp.asarray(_ROW)[query], jnp.asarray(_ROW[_OPPOSITE])[query]
+    return table[pair, own, place] + table[pair, opposite, steps - place]
+
+
+def _from_low_counts(rule: Rule, params: Params, settings: Settings) -> Array:
+    """The probability of each response with a count up to N / 2, shaped (pairs, rows, marks)."""
     every_size = np.arange(settings["most_samples"] + 2.0)[:, None]
     counts = np.arange((len(every_size) + 1) // 2, dtype=float)
     ways = comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5)
@@ -62,10 +75,9 @@ def response_table(rule: Rule, params: Params, settings: Settings) -> Array:
     parts = []
     for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
         chance = jnp.clip(rule.chance[:, kind, None], 1e-6, 1 - 1e-6)
-        logs = jnp.stack([jnp.log(chance), jnp.log1p(-chance)])
-        chances = weight[index] * jnp.exp(count[index] * logs + (size - count)[index] * logs[::-1])
-        low, high = jnp.einsum("mpqc,bc->mpqb", chances, reported[index], precision="highest")
-        parts.append(low + high[..., ::-1])
+        logs = count[index] * jnp.log(chance) + (size - count)[index] * jnp.log1p(-chance)
+        chances = weight[index] * jnp.exp(logs)
+        parts.append(jnp.einsum("pqc,mc->pqm", chances, reported[index], precision="highest"))
     return jnp.concatenate(parts, axis=1)
 
 

@@ -25,11 +25,10 @@ from noisecog.models.missing import are_known
 from noisecog.models.parameters import log_normal, log_uniform, uniform
 from noisecog.models.sampling.counting import (
     IS_COMPOUND,
-    PLAIN_FIRST,
     Rule,
     has_tens,
     moments,
-    response_table,
+    response_chances,
 )
 from noisecog.models.tasks import shuffled_passes
 from noisecog.statistics.queries import QUERIES
@@ -83,10 +82,9 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         return {"response": jnp.round(response * steps) * settings["scale"] / steps}
 
     def log_likelihood(key: Array, params: Params, trials: Trials, settings: Settings) -> Array:
-        table = response_table(rule_of(params, truth_of(params)), params, settings)
-        place = jnp.nan_to_num(trials["response"]) / settings["scale"] * (table.shape[-1] - 1)
-        pair, query = _places(trials)
-        chance = table[pair, jnp.asarray(PLAIN_FIRST)[query], jnp.round(place).astype(int)]
+        rule = rule_of(params, truth_of(params))
+        share = jnp.nan_to_num(trials["response"]) / settings["scale"]
+        chance = response_chances(rule, params, settings, *_places(trials), share)
         terms = jnp.log(jnp.maximum(chance, 1e-30))
         return jnp.where(_scored(trials, settings), terms, 0.0)
 
