@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.nn import logsumexp, softmax
-from jax.scipy.special import ndtri
+from jax.scipy.special import erfinv
 
 from noisecog.engine.matrices import cholesky_and_inverse
 
@@ -32,12 +32,13 @@ def uniforms_needed(dimensions: int) -> int:
 def sample(mixture: Mixture, uniforms: Array) -> Array:
     """Turn rows of uniform numbers into draws, so that quasi-random rows keep their evenness."""
     dimensions = mixture.centre.shape[-1]
-    uniforms = jnp.clip(uniforms, 1e-7, 1 - 1e-7)
-    choice, normal, spread = jnp.split(uniforms, [1, 1 + dimensions], axis=1)
-    component = (choice > jnp.cumsum(mixture.share)[:-1]).sum(1)
-    chi_square = -2 * jnp.log(spread.prod(1, keepdims=True))
-    standard = ndtri(normal) * jnp.sqrt(_DEGREES / chi_square)
-    return mixture.centre[component] + (mixture.factor[component] * standard[:, None]).sum(-1)
+    # Draws lie along the last axis, which suits vector units.
+    choice, normal, spread = jnp.split(jnp.clip(uniforms.T, 1e-7, 1 - 1e-7), [1, 1 + dimensions])
+    component = (choice > jnp.cumsum(mixture.share)[:-1, None]).sum(0)
+    chi_square = -2 * jnp.log(spread.prod(0))
+    standard = erfinv(2 * normal - 1) * jnp.sqrt(2 * _DEGREES / chi_square)
+    each = mixture.centre[..., None] + mixture.factor @ standard
+    return jax.lax.select_n(jnp.broadcast_to(component, standard.shape), *each).T
 
 
 def log_density(mixture: Mixture, points: Array) -> Array:
@@ -72,7 +73,7 @@ def fit(points: Array, components: int, inflation: float) -> Mixture:
         share = (sizes + pull / 2) / (count + components * pull / 2)
         return Mixture(share, centre, *cholesky_and_inverse(shape))
 
-    radius = jnp.sqrt(points.var(0).mean() + 1e-10)
+    radius = jnp.sqrt(points.T.var(1).mean() + 1e-10)
     anchors = points[:: count // components]
     start = Mixture(jnp.ones(components), anchors, identity * radius, identity / radius)
     return jax.lax.fori_loop(0, components, step, start)

@@ -68,9 +68,9 @@ class Posterior(NamedTuple):
 def assess(points: Array, log_weights: Array) -> Quality:
     """Compare the halves. Inputs are (2, draws, ...); a half's weights sum to its evidence."""
     evidences = logsumexp(log_weights, axis=1)
-    shares = softmax(log_weights, axis=1)
-    means = jnp.einsum("hn,hnd->hd", shares, points)
-    variance = jnp.einsum("hn,hnd->d", shares, (points - means[:, None]) ** 2) / 2
+    shares, columns = softmax(log_weights, axis=1)[:, None], points.swapaxes(1, 2)
+    means = (shares * columns).sum(-1)
+    variance = (shares * (columns - means[..., None]) ** 2).sum(-1).mean(0)
     agree = jnp.abs(evidences[0] - evidences[1]) <= EVIDENCE_GAP
     agree &= ((means[0] - means[1]) ** 2 <= MEAN_GAP**2 * variance).all()
     pooled = softmax(log_weights.ravel())
