@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from noisecog.engine import hardware
+from noisecog.engine import compiler, hardware
 from noisecog.models import MODELS, get_model
 from noisecog.workflows import devices, probes
 
@@ -50,6 +50,10 @@ def test_every_model_lowers_for_cuda_and_tpu(name):
 def test_the_lowering_catches(function, fault):
     with pytest.raises((AssertionError, NotImplementedError, ValueError), match=fault):
         lower_for_accelerators(function, jnp.eye(3))
+
+
+def test_xla_knows_the_options_for_a_gpu():
+    assert jax.jit(lambda x: x + 1, compiler_options=compiler._GPU_OPTIONS)(1) == 2
 
 
 def test_a_device_may_differ_by_rounding_or_by_chance_but_not_by_bias():

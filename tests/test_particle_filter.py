@@ -40,7 +40,9 @@ def test_systematic_resampling_gives_each_particle_its_share_to_within_one(weigh
     assert not counts[weights == 0].any()
 
 
-def test_a_batch_resamples_just_the_filters_that_need_it_and_has_gradients():
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_a_batch_resamples_just_the_filters_that_need_it_and_has_gradients(on_cpu, monkeypatch):
+    monkeypatch.setattr(particles, "on_cpu", lambda: on_cpu)
     rng = np.random.default_rng(0)
     weights = rng.dirichlet(np.ones(50), (3, 4)) ** rng.choice([0.1, 3], (3, 4, 1))
     weights /= weights.sum(-1, keepdims=True)

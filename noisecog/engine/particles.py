@@ -61,7 +61,9 @@ def renew(cloud: Cloud, offset: Array) -> Cloud:
 def _resample(cloud: Cloud, offset: Array) -> Cloud:
     count = len(cloud.weights)
     chosen = systematic(cloud.weights, count, offset)
-    copies = jax.tree.map(lambda x: x.at[chosen].get(mode="promise_in_bounds"), cloud.particles)
+    copies = jax.tree.map(
+        lambda x: jnp.asarray(x).at[chosen].get(mode="promise_in_bounds"), cloud.particles
+    )
     return Cloud(copies, jnp.full_like(cloud.weights, 1 / count))
 
 
