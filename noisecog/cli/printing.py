@@ -20,7 +20,7 @@ def say(text: str) -> None:
     _console().print(text, soft_wrap=True)
 
 
-def show_table(frame: "pd.DataFrame", title: str | None = None) -> None:
+def show_table(frame: pd.DataFrame, title: str | None = None) -> None:
     """A table without its empty columns. The first column is never cut short."""
     frame = frame.loc[:, (frame != "").any()]
     table = Table(title=title, title_justify="left", title_style="bold", box=None, pad_edge=False)
@@ -84,7 +84,7 @@ def _show_check(found: Any) -> None:
 
     people, files = found.participants, found.files
 
-    def span(counts: "pd.Series") -> str:
+    def span(counts: pd.Series) -> str:
         return " to ".join(f"{x:,}" for x in sorted({counts.min(), counts.max()}))
 
     origin = files[0] if len(files) == 1 else f"{len(files):,} files"
@@ -101,7 +101,7 @@ def _show_check(found: Any) -> None:
     ]:
         say(f"Carried along: {', '.join(others)}")
     shown = (f"{x:.4g}" if isinstance(x, float) else describe(x) for x in found.settings.values())
-    say(f"Settings: {', '.join(map('{}={}'.format, found.settings, shown))}")
+    say(f"Settings: {', '.join(map('{}={}'.format, found.settings, shown, strict=True))}")
     for status, names in people.query("status != 'ok'").groupby("status")["participant"]:
         listed = ", ".join(map(str, names[:10])) + ", …" * (len(names) > 10)
         say(f"{len(names):,} with {status}: {listed}")
@@ -144,7 +144,7 @@ def _show_idealization(result: Any) -> None:
     )
 
 
-def _show_statuses(result: Any, statuses: "pd.Series", noun: str) -> None:
+def _show_statuses(result: Any, statuses: pd.Series, noun: str) -> None:
     counts = "; ".join(f"{count:,} {status}" for status, count in statuses.items())
     say(f"Fitted {result.run['model']} to {statuses.sum():,} {noun}: {counts}.")
 

@@ -179,7 +179,7 @@ def _parse(text: str, allowed: Any) -> Distribution:
     arguments, build = _FAMILIES[family]
     if len(given) != len(arguments):
         raise InputError(f"write {family}({', '.join(arguments)}), not {text!r}.")
-    return build(allowed, *map(read_value, arguments, arguments.values(), given))
+    return build(allowed, *map(read_value, arguments, arguments.values(), given, strict=True))
 
 
 def _check_support(prior: Distribution, allowed: Any) -> None:

@@ -23,7 +23,7 @@ def read_value(name: str, kind: Kind, value: Any) -> Any:
         return kind.read(value)
     except InputError:
         raise
-    except (TypeError, ValueError, OverflowError, RecursionError):
+    except TypeError, ValueError, OverflowError, RecursionError:
         raise InputError(f"{name} must be {kind}, not {value!r}.") from None
 
 

@@ -25,7 +25,7 @@ def read_bird_file(path: Path, content: dict[str, Any]) -> Source:
         task, people = content["meta_data"], _each(content["data"])
         outcomes = _by_block(task["bag"])
         columns = _tidy(task, people, outcomes, path)
-    except (KeyError, IndexError, TypeError, AttributeError):
+    except KeyError, IndexError, TypeError, AttributeError:
         raise InputError(f"{path}: expected the bird task's layout: {_LAYOUT}.") from None
 
     person, block, trial = indices = np.indices((len(people), *outcomes.shape))

@@ -36,7 +36,7 @@ class Reading:
         missing: Missing = None,
         timing: Any = None,
         log: bool = False,
-    ) -> "Reading":
+    ) -> Reading:
         """From a verb's arguments."""
         if not isinstance(columns or {}, Mapping):
             raise InputError(f"columns must give a header for each role, not {columns!r}.")

@@ -34,7 +34,7 @@ class Source:
     commas_are_decimal: bool = False
     part: str = ""
 
-    def keep(self, rows: np.ndarray) -> "Source":
+    def keep(self, rows: np.ndarray) -> Source:
         """Only the rows that are marked."""
         if rows.all():
             return self
@@ -86,7 +86,7 @@ def reading_as(name: object, kind: str) -> Iterator[None]:
     """Around a library's reader, in which a damaged file raises errors of many unrelated kinds."""
     try:
         yield
-    except (InputError, KeyboardInterrupt):
+    except InputError, KeyboardInterrupt:
         raise
     except BaseException as error:  # A panic in Rust is no `Exception`.
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__

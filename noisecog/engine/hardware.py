@@ -106,7 +106,7 @@ def workers() -> int:
 
 def cores() -> int:
     """How many of the processor's this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def breadth() -> int:

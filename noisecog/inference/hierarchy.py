@@ -49,7 +49,7 @@ class Powers(NamedTuple):
     log_weights: Array
 
     @classmethod
-    def of(cls, draws: Draws) -> "Powers":
+    def of(cls, draws: Draws) -> Powers:
         centre = draws.points.mean(-1)
         offsets = draws.points - centre[..., None]
         values = jnp.concatenate([offsets, offsets**2, jnp.ones_like(offsets[:, :1])], axis=1)

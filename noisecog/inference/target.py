@@ -93,7 +93,7 @@ class Target:
         model = self.problem.model
         return model.rough_log_likelihood if self.is_rough else model.log_likelihood
 
-    def with_key(self, key: Array) -> "Target":
+    def with_key(self, key: Array) -> Target:
         """An estimated likelihood is unbiased only if each draw has random numbers of its own."""
         if self.problem.model.rough_log_likelihood is None:
             return self

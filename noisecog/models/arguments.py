@@ -24,7 +24,7 @@ def finite(name: str, values: Any, axes: int = 0) -> Array:
     """As floats, with at least so many axes."""
     try:
         array = jnp.asarray(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be an array of numbers.") from None
     require(array.ndim >= axes, f"{name} needs {axes} or more axes, but has shape {array.shape}.")
     require(array.size > 0, f"{name} is empty.")
@@ -45,7 +45,7 @@ def within(name: str, values: Any, low: float, high: float = math.inf) -> Array:
         allowed = Number(low, high, closed=True)
         try:
             values = np.asarray(values, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{name} must be {allowed}, or an array of such.") from None
         for value in values[(values < low) | (values > high)]:
             raise InputError(f"{name} must be {allowed}, not {value:g}.")

@@ -44,22 +44,22 @@ class Series(NamedTuple):
     def sd(self) -> Array:
         return jnp.sqrt((self.centred() ** 2).sum() / jnp.maximum(self.count - 1, 0))
 
-    def changes(self) -> "Series":
+    def changes(self) -> Series:
         return self._differences(self.values[1:] - self.values[:-1])
 
-    def step_lengths(self) -> "Series":
+    def step_lengths(self) -> Series:
         """The sizes of the changes, which for vectors are Euclidean."""
         steps = self.values[1:] - self.values[:-1]
         return self._differences(
             jnp.abs(steps) if steps.ndim == 1 else jnp.linalg.norm(steps, axis=1)
         )
 
-    def sorted(self) -> "Series":
+    def sorted(self) -> Series:
         return self._replace(
             values=jnp.sort(jnp.where(self.mask, self.values, jnp.inf), stable=False)
         )
 
-    def _differences(self, values: Array) -> "Series":
+    def _differences(self, values: Array) -> Series:
         """Made exactly equal if only rounding parts them, as that would pass for noise."""
         found = Series(values, self.count - 1)
         spread = jnp.where(found.mask, jnp.abs(values - values[0]), 0.0).max()

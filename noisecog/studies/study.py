@@ -140,7 +140,7 @@ class Mean(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, values: Any) -> "Mean":
+    def of(cls, values: Any) -> Mean:
         values = np.asarray(values, float)
         return cls(*mean(values[~np.isnan(values)]))
 

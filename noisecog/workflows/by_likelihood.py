@@ -86,7 +86,7 @@ class _Fit:
             batches.append(self._estimate(cohort, fitter, np.arange(fitter.group.size)))
             fitter.release()
         pooled, group = grouping.pool(self.setup, batches, regressors, people)
-        parts = list(map(self._tabulate, pooled, batches))
+        parts = list(map(self._tabulate, pooled, batches, strict=True))
         return {name: pd.concat([part[name] for part in parts]) for name in parts[0]} | group
 
     def _fitters(self, target: Target, with_mode: bool) -> Iterator[tuple[Cohort, Fitter]]:

@@ -59,7 +59,7 @@ class Choices:
         """The default task's settings."""
         return _with_defaults(self.model.task.settings, self.task_settings, {})
 
-    def resolve(self, rows: Rows) -> "Setup":
+    def resolve(self, rows: Rows) -> Setup:
         """Fill in the defaults that follow the data, and move to standard units."""
         model = self.model
         settings = _with_defaults(model.settings, self.settings, rows)

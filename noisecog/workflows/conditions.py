@@ -225,7 +225,7 @@ def _labels(values: list[Any]) -> list[Any]:
     """Swept values for a table's column: all numbers, or else all text."""
     try:
         numbers = [float(value) for value in values]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return [describe(value) for value in values]
     return [int(x) for x in numbers] if all(x.is_integer() for x in numbers) else numbers
 

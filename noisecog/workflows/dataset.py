@@ -49,7 +49,7 @@ class Dataset:
         setup.require_common_values()
         return setup
 
-    def screened(self, *setups: Setup) -> "Dataset":
+    def screened(self, *setups: Setup) -> Dataset:
         """With the troubles that these models find. If they leave no one, the data are refused."""
         cohorts, troubles = self.layout.cohorts, self.troubles.copy()
         owners = np.concatenate(

@@ -55,7 +55,7 @@ class Design:
         """The sequence of each agent."""
         return (agents - self.first_agent) % len(self.source_rows)
 
-    def for_agents(self, choices: Choices, agents: np.ndarray) -> "Design":
+    def for_agents(self, choices: Choices, agents: np.ndarray) -> Design:
         """A design that holds the sequences of these consecutive agents."""
         return from_task(choices, agents) if self.is_sample else self
 

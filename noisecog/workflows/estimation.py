@@ -47,7 +47,7 @@ class Estimated(NamedTuple):
         """Who has no estimate at all."""
         return np.char.startswith(self.status.astype(str), "no ")
 
-    def despite(self, troubles: np.ndarray) -> "Estimated":
+    def despite(self, troubles: np.ndarray) -> Estimated:
         """With any of the data's own troubles as the status."""
         return self._replace(status=np.where(troubles == "", self.status, troubles))
 

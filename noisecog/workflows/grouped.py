@@ -28,7 +28,7 @@ class Grouped:
     labels: pd.DataFrame
 
     @classmethod
-    def of(cls, table: Table, by: Sequence[str]) -> "Grouped":
+    def of(cls, table: Table, by: Sequence[str]) -> Grouped:
         """In natural order, with p2 before p10."""
         keys = table.frame[["participant", *by]]
         owners = keys.groupby(list(keys), sort=False).ngroup().to_numpy()

@@ -129,7 +129,7 @@ def ez_diffusion(
 def _read_range(name: str, given: Any) -> tuple[float, float]:
     try:
         low, high = map(float, given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = math.nan
     if isinstance(given, str) or not low < high:
         raise InputError(f"{name} must be two numbers, the lower first, not {given!r}.")

@@ -40,7 +40,7 @@ class Plan:
     noun: str
     tables: list[str]
 
-    def changes(self, other: "Plan") -> str:
+    def changes(self, other: Plan) -> str:
         """How another plan's options differ from these."""
         ours, theirs = self.run["options"], other.run["options"]
         return "; ".join(
@@ -189,6 +189,6 @@ def _is_sound(path: Path) -> bool:
     """A piece that was cut short, as by a broken copy, counts as missing."""
     try:
         pyarrow.parquet.read_metadata(path)
-    except (OSError, pa.ArrowInvalid):
+    except OSError, pa.ArrowInvalid:
         return False
     return True

@@ -39,7 +39,7 @@ class Recipe:
     design: Design = field(compare=False)
 
     @classmethod
-    def of(cls, setup: Setup, batches: Sequence[Trials]) -> "Recipe":
+    def of(cls, setup: Setup, batches: Sequence[Trials]) -> Recipe:
         """For people with these trials."""
         model, record = setup.problem.model, setup.record()
         design = simulations.design_for(model, batches)

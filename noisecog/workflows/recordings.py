@@ -40,7 +40,7 @@ def as_table(responses: Any, stimulus: Any) -> pd.DataFrame:
     try:
         matrix: np.ndarray = np.ma.filled(np.ma.asarray(responses, float), np.nan)
         values = np.asarray(stimulus, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("With `stimulus`, it and the data must be arrays of numbers.") from None
     if matrix.ndim != 2 or values.shape != matrix.shape[:1]:
         raise InputError(

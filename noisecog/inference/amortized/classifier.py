@@ -23,7 +23,7 @@ class Classifier(NamedTuple):
     confusion: np.ndarray
 
     @classmethod
-    def train(cls, summaries: Sequence[np.ndarray], key: np.ndarray) -> "Classifier":
+    def train(cls, summaries: Sequence[np.ndarray], key: np.ndarray) -> Classifier:
         """From each model's summaries, of which the last `HELD_OUT` are kept fresh."""
         count, models = min(map(len, summaries)) - HELD_OUT, len(summaries)
         # Models take turns, so that any stretch of rows has them all.

@@ -45,7 +45,7 @@ class Density(NamedTuple):
     marks: np.ndarray
 
     @classmethod
-    def train(cls, inputs: np.ndarray, values: np.ndarray, key: np.ndarray) -> "Density":
+    def train(cls, inputs: np.ndarray, values: np.ndarray, key: np.ndarray) -> Density:
         marks = np.quantile(values, special.ndtr(_KNOTS), axis=0, method="inverted_cdf").T
         targets = _to_scores(marks, values, np.random.default_rng(key).random(values.shape))
         outputs = 3 * _COMPONENTS * values.shape[1]

@@ -43,7 +43,7 @@ class Simulated(NamedTuple):
     accepted: np.ndarray
 
     @classmethod
-    def of(cls, problem: Problem, design: Design) -> "Simulated":
+    def of(cls, problem: Problem, design: Design) -> Simulated:
         measured, values = simulations.simulate(problem, design)
         # An agent that never moves has no frame, and a person like that gets a status.
         values = to_frame(simulations.quantities(problem), values, measured)
@@ -67,7 +67,7 @@ class Estimator(NamedTuple):
     calibration: Calibration
 
     @classmethod
-    def train(cls, problem: Problem, simulated: Simulated) -> "Estimator":
+    def train(cls, problem: Problem, simulated: Simulated) -> Estimator:
         scores, key = (
             simulated.reference.scaling(simulated.measured.summaries),
             np.asarray(problem.key),

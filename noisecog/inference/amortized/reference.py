@@ -32,7 +32,7 @@ class Scaling(NamedTuple):
     is_sure: np.ndarray
 
     @classmethod
-    def of(cls, summaries: np.ndarray) -> "Scaling":
+    def of(cls, summaries: np.ndarray) -> Scaling:
         with warnings.catch_warnings(action="ignore"):  # A summary may never be defined.
             low, lower, centre, upper, high = np.nanquantile(
                 summaries, [0, 0.1, 0.5, 0.9, 1], axis=0
@@ -84,7 +84,7 @@ class Reference(NamedTuple):
     usual: np.ndarray
 
     @classmethod
-    def of(cls, summaries: np.ndarray, fresh: np.ndarray) -> tuple["Reference", np.ndarray]:
+    def of(cls, summaries: np.ndarray, fresh: np.ndarray) -> tuple[Reference, np.ndarray]:
         """With the simulations that are accepted for each fresh one."""
         scaling = Scaling.of(summaries)
         scores, own = scaling(summaries), scaling(fresh)

@@ -68,7 +68,7 @@ def _from_text(text: str) -> Target:
         if not isinstance(built, Target):
             raise SyntaxError
         return replace(built, text=text)
-    except (SyntaxError, RecursionError, MemoryError):
+    except SyntaxError, RecursionError, MemoryError:
         cause = "write it as family(numbers), such as normal(0, 1)"
     except (ArithmeticError, AssertionError, AttributeError, TypeError, ValueError) as error:
         cause = str(error).rstrip(".") or "these numbers give no distribution"

@@ -50,7 +50,7 @@ class Network:
     peak: Any = 5.0
     inputs: int = field(default=64, metadata={"static": True})
 
-    def checked(self) -> "Network":
+    def checked(self) -> Network:
         """With arrays for its numbers."""
         gains, weights = finite("gains", self.gains, 1), finite("weights", self.weights, 1)
         same_shapes(gains=gains.shape, weights=weights.shape[-1:])

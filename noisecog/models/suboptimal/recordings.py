@@ -83,7 +83,7 @@ def complete(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray, np.ndarra
         both: list[np.ndarray] = [
             np.ma.filled(np.ma.asarray(x, float), np.nan) for x in (first, second)
         ]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("The responses must be arrays of numbers.") from None
     require([x.ndim == 2 for x in both], "The responses must be shaped (trials, neurons).")
     same_shapes(first=both[0].shape[1:], second=both[1].shape[1:])
