@@ -130,6 +130,7 @@ def test_a_design_gives_boundaries_anchors_and_blocks_of_any_length():
     assert "threshold" not in table
 
 
+@pytest.mark.slow
 def test_counting_samples_by_their_worth_takes_longer_and_is_more_often_right():
     raw, effective = (
         simulate_arrays("abs", 64, sampler="mh", counts=x) for x in ("raw", "effective")

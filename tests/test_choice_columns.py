@@ -166,6 +166,7 @@ def test_a_design_keeps_its_vectors(tallies):
     pd.testing.assert_frame_equal(played, tallies)
 
 
+@pytest.mark.slow
 def test_derived_quantities_have_the_posterior_that_a_grid_gives(tallies):
     row = noisecog.fit(TALLY, tallies).participants.iloc[0]
     own = tallies.query("participant == 1")

@@ -92,6 +92,7 @@ def test_progress_bars_show_on_request(capsys):
     assert "16/16" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_demo_runs_as_a_process_and_spares_an_earlier_one(tmp_path):
     (tmp_path / "noisecog-demo").mkdir()
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}

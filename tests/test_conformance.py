@@ -6,8 +6,8 @@ from noisecog import conformance
 from noisecog.models import MODELS, get_model
 from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
 
-# The others are made of the same parts as models that the quick tests cover.
-QUICK = ("cbf", "mc3", "mcrec", "abs", "bayesian-sampler", "regression", "simulator-only")
+# One of each kind. The others have quick tests of their own.
+QUICK = ("cbf", "mc3", "abs", "regression", "simulator-only")
 
 
 @pytest.mark.parametrize("check", conformance.CHECKS)

@@ -107,6 +107,7 @@ def test_units_do_not_matter(cohort, fitted, shift, scale):
     )
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_result_and_row_order_and_pieces_do_not(cohort, fitted, monkeypatch):
     monkeypatch.setattr(by_likelihood, "piece_size", lambda *_: 5)
     again = noisecog.fit("cbf", cohort.sample(frac=1, random_state=0)).participants

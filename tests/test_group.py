@@ -70,6 +70,7 @@ def pooled(cohort, tmp_path_factory):
     return noisecog.fit("delta-rule", cohort, group="~ diagnosis + anxiety", out=out, **KNOWN)
 
 
+@pytest.mark.slow
 def test_the_group_and_its_individuals_agree_with_full_nuts(cohort, pooled):
     people = cohort.groupby("participant").first()
     design = np.stack([np.ones(24), people["diagnosis"] == "patient", people["anxiety"]], axis=1)

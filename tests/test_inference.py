@@ -160,6 +160,7 @@ def test_a_learner_matches_quadrature_through_the_bank_and_without(outcomes):
         assert row["noise_autocorrelation"] == pytest.approx(shares @ phi, abs=0.008)
 
 
+@pytest.mark.slow
 def test_missing_responses_another_prior_and_fixed_noise_match_quadrature():
     noise = {"noise_sd": 6.0, "noise_autocorrelation": 0.6}
     table = noisecog.simulate(DELTA, 12, **noise)
@@ -176,6 +177,7 @@ def test_missing_responses_another_prior_and_fixed_noise_match_quadrature():
         assert_matches_quadrature(result.participants.iloc[name - 1], log_joint)
 
 
+@pytest.mark.slow
 def test_student_t_noise_with_a_prior_in_the_datas_units_matches_quadrature():
     table = noisecog.simulate(DELTA, 2, noise_df=3, noise_sd=4, noise_autocorrelation=0)
     table[["outcome", "response"]] *= 50

@@ -65,6 +65,7 @@ def test_a_rate_belongs_to_its_block_even_for_someone_who_lacks_an_earlier_one()
 
 
 @pytest.mark.parametrize("agents", [1, 16], ids=["adaptive", "bank"])
+@pytest.mark.slow
 def test_evidence_matches_quadrature(agents):
     known = {"noise_sd": 4, "noise_autocorrelation": 0, "initial_mean": 50}
     table = noisecog.simulate("delta-rule", agents, blocks=1, **known)

@@ -128,6 +128,7 @@ def test_shards_merge_to_the_whole_and_missing_ones_are_named(verb, tmp_path):
         noisecog.merge(tmp_path / "all")
 
 
+@pytest.mark.slow
 def test_other_options_or_data_are_never_mixed_in(data, tmp_path):
     noisecog.fit(DELTA, data, out=tmp_path / "a", shard="1/2")
     noisecog.fit(DELTA, data, out=tmp_path / "b", shard="2/2", noise_sd=5)

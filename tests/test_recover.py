@@ -100,6 +100,7 @@ def test_a_large_group_tries_two_banks_and_stays_calibrated(monkeypatch):
         assert stats.kstest(agents[f"{name}_rank"], "uniform").pvalue > 0.001
 
 
+@pytest.mark.slow
 def test_a_fit_that_assumes_the_wrong_noise_is_exposed(tmp_path):
     result = noisecog.recover(
         DELTA,
@@ -117,6 +118,7 @@ def test_a_fit_that_assumes_the_wrong_noise_is_exposed(tmp_path):
     assert "even ranks are not guaranteed" in words(result)
 
 
+@pytest.mark.slow
 def test_another_model_can_be_fitted(tmp_path):
     result = noisecog.recover("cbf", 600, fit_model=DELTA, grid_size=10, out=tmp_path)
     assert list(result.summary["parameter"]) == ["noise_sd", "noise_autocorrelation"]
@@ -126,6 +128,7 @@ def test_another_model_can_be_fitted(tmp_path):
     assert "agents of cbf" in words(result)
 
 
+@pytest.mark.slow
 def test_agents_copy_the_ok_people_of_an_earlier_fit_with_its_settings(fitted, cohort):
     people = fitted.participants.assign(status=["ok"] * 15 + ["too few effective draws"])
     result = noisecog.recover("cbf", 30, agents_from=replace(fitted, participants=people))
@@ -164,6 +167,7 @@ def test_a_preset_can_apply_to_the_fit_alone():
     assert list(result.summary.groupby("condition")["coverage"].count()) == [6, 0]
 
 
+@pytest.mark.slow
 def test_the_noise_that_a_preset_assumed_is_not_taken_for_peoples(cohort):
     earlier = noisecog.fit("cbf", cohort, preset=PRESET)
     agents = noisecog.recover("cbf", 16, agents_from=earlier).agents

@@ -155,6 +155,7 @@ def test_diagnose_tells_a_sampler_from_noise_and_reloads(command):
     )
 
 
+@pytest.mark.slow
 def test_blocks_are_separate_series_and_a_participant_is_their_weighted_mean():
     x = np.random.default_rng(0).normal(size=900)
     table = pd.DataFrame({"block": [1] * 600 + [2] * 300, "response": np.exp(x)})
