@@ -11,15 +11,17 @@ from jax import Array
 
 from noisecog.core import noise
 from noisecog.core.trials import Trials
-from noisecog.engine.batch import chunk_size, lanes, map_chunks, put, take, vectorize
+from noisecog.engine.batch import lanes, map_chunks, put, take, vectorize
 from noisecog.engine.compiler import compiled
+from noisecog.engine.hardware import on_cpu
 from noisecog.inference.gauss_newton import GaussNewtonState, gauss_newton
 from noisecog.inference.target import Normal, Target
 
 _OPTIMIZER = gauss_newton()
 _STEPS = 2  # Between looks at the race.
 _MOST_STEPS = 200
-_MOST_LANES = 32  # The last few starts run on for many launches, and pay for whole chunks.
+# The last few starts run on for many launches, and pay for whole chunks.
+_MOST_ON_A_CPU, _MOST_AT_ONCE = 32, 1024
 _TOLERANCE = 1e-4  # On the log posterior.
 _OPTIMISM, _MARGIN = 4.0, 1.0  # A start may gain this many expected steps, and this much more.
 _SAME_PLACE = 0.5
@@ -80,7 +82,7 @@ def _line_up(points: Any) -> _Runner:
 
 def _run(target: Target, items: Any) -> tuple[_Runner, dict[str, Array]]:
     footprint = _footprint(target, items[1])
-    size = chunk_size(footprint, on_a_cpu=min(lanes(footprint), _MOST_LANES))
+    size = min(lanes(footprint), _MOST_ON_A_CPU if on_cpu() else _MOST_AT_ONCE)
     return map_chunks(_advance, target, items, size=size, label="Finding modes")
 
 

@@ -28,6 +28,7 @@ class _Probe(NamedTuple):
     """`run(count)` gives the results of that many agents, who repeat after the first few."""
 
     run: Callable[[int], Any]
+    chunk: int
     results: Any
 
 
@@ -54,7 +55,7 @@ def check(models: Sequence[Model]) -> pd.DataFrame:
     for model, work, numbers, ours, theirs in pairs:
         # An estimate from random numbers can go another way after one rounding, as a chain can.
         is_exact = work == "likelihood" and model.differentiable
-        rates = [_rate(probe.run, _MOST_NUMBERS // numbers) for probe in (ours, theirs)]
+        rates = [_rate(probe, _MOST_NUMBERS // numbers) for probe in (ours, theirs)]
         rows.append((model.name, work, *compare(ours.results, theirs.results, is_exact), *rates))
         announce(_LABEL, finished=work == "simulation")
     names = ["model", "work", "same", "agrees", "cpu_per_second", "device_per_second"]
@@ -86,19 +87,21 @@ def compare(expected: Any, found: Any, is_exact: bool) -> tuple[float, bool]:
 
 def _probe(kernel: Any, found: probes.Example, device: str | None) -> _Probe:
     program, agents = compiled(kernel), found.agents
+    with using(device):
+        size = agents_per_chunk(found.problem, found.trials)
 
     def run(count: int) -> Any:
         items = take(agents, np.arange(count) % _AGENTS)
         with using(device):
-            size, began = agents_per_chunk(found.problem, found.trials), time.perf_counter()
+            began = time.perf_counter()
             results = map_chunks(program, found.problem, items, size=size, label="Probing")
         return results, time.perf_counter() - began
 
-    return _Probe(run, run(_AGENTS)[0])
+    return _Probe(run, size, run(_AGENTS)[0])
 
 
-def _rate(run: Callable[[int], Any], most: int) -> float:
-    count = _AGENTS
-    while (seconds := run(count)[1]) < _SECONDS and 4 * count <= most:
+def _rate(probe: _Probe, most: int) -> float:
+    count = max(_AGENTS, min(probe.chunk, most))  # Fewer would pay for a whole chunk.
+    while (seconds := probe.run(count)[1]) < _SECONDS and 4 * count <= most:
         count *= 4
     return count / seconds

@@ -69,7 +69,7 @@ def diagnose(
         notes.append(f"{dropped:,} missing responses were dropped, and their neighbours joined.")
     options = {"log": log, "rounded": rounded, "shuffles": shuffles, "seed": seed}
     return Diagnosis(
-        participants.loc[layout.participants].reset_index(),
+        participants.loc[layout.participants].reset_index(names="participant"),
         each,
         _comparison(participants, sources, names),
         curves(sources),
