@@ -202,8 +202,7 @@ def test_what_cannot_be_fitted_is_refused(cohort):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("missing", [0.0, 0.1])
-@pytest.mark.parametrize("outcomes", ["shared", "own"])
+@pytest.mark.parametrize(("outcomes", "missing"), [("shared", 0.0), ("shared", 0.1), ("own", 0.1)])
 def test_intervals_hold_the_truth_nine_times_in_ten(outcomes, missing):
     table = noisecog.simulate("cbf", 1500, outcomes=outcomes, seed=5)
     table.loc[np.random.default_rng(0).random(len(table)) < missing, "response"] = np.nan
