@@ -84,8 +84,11 @@ def padding_changes_nothing(model: Model) -> None:
     if model.log_likelihood is None:
         return
     example = _example(model)
-    trials, point = take(example.trials, 0), jnp.full(example.problem.size, 0.3)
-    totals = [jax.jit(example.total)(point, x) for x in (trials, _padded(trials))]
+    trials, point = take(example.trials, 0), np.full(example.problem.size, 0.3)
+    # Another shape rounds differently, and in float32 that can change which particles survive.
+    with jax.enable_x64(model.is_random or jax.enable_x64.value):
+        wide = jax.tree.map(lambda x: x.astype(float) if x.dtype.kind == "f" else x, trials)
+        totals = [float(jax.jit(example.total)(point, x)) for x in (wide, _padded(wide))]
     counts = [model.count_scored(x, example.problem.settings) for x in (trials, _padded(trials))]
     chex.assert_tree_all_finite(totals)
     chex.assert_trees_all_close(*totals, rtol=1e-4)

@@ -51,7 +51,7 @@ def test_tempering_reaches_the_wanted_size(seed, log_spread):
 
 def test_a_mixture_draws_from_the_density_that_it_states():
     rng = np.random.default_rng(0)
-    fitted = mixture.fit(jnp.array(rng.normal(size=(1024, 3)) * [1, 2, 0.5]), 8, 1.4)
+    fitted = jax.jit(mixture.fit)(rng.normal(size=(1024, 3)) * [1, 2, 0.5])
     draws = mixture.sample(fitted, rng.random((100_000, mixture.uniforms_needed(3))))
     target = stats.norm(0, [1, 2, 0.5]).logpdf(draws).sum(1)
     assert np.exp(target - mixture.log_density(fitted, draws)).mean() == pytest.approx(1, abs=0.01)

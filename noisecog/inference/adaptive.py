@@ -38,16 +38,13 @@ class Effort(NamedTuple):
 
     draws: int
     components: int
-    inflation: float
     tempered: int
     wanted: int
     rounds: int
 
 
-LEAN = Effort(draws=256, components=4, inflation=1.4, tempered=48, wanted=400, rounds=7)
-THOROUGH = Effort(draws=1024, components=8, inflation=1.4, tempered=128, wanted=800, rounds=10)
-BROAD = Effort(draws=1024, components=4, inflation=1.1, tempered=128, wanted=400, rounds=10)
-"""For many dimensions, where more components overfit the seeds and wider ones waste the draws."""
+LEAN = Effort(draws=256, components=4, tempered=48, wanted=400, rounds=7)
+THOROUGH = Effort(draws=1024, components=8, tempered=128, wanted=800, rounds=10)
 
 
 class _History(NamedTuple):
@@ -134,8 +131,7 @@ def _refine_one(
         return (state.round < effort.rounds) & ~settled & jnp.isfinite(state.quality.log_evidence)
 
     def play(state: _State) -> _State:
-        fit = partial(mixture.fit, components=effort.components, inflation=effort.inflation)
-        proposals = jax.vmap(fit)(state.seeds)
+        proposals = jax.vmap(partial(mixture.fit, components=effort.components))(state.seeds)
         scores = jax.vmap(mixture.sample)(proposals, (evenly_spread + shifts[state.round]) % 1)
         draws = weigh_halves(target, scores, trials, jax.random.fold_in(key, state.round))
         log_ratios = draws.log_density - jax.vmap(mixture.log_density)(proposals, scores)

@@ -199,12 +199,10 @@ class Fitter:
             yield lambda cases, _, built=built: shortlist.score(target, built, cases)  # type: ignore[misc]
         if self._is_regular:
             yield lambda cases, _: laplace.refine(target, cases)
+        is_lean = target.problem.model.predict is None and target.size <= _MOST_LEAN
         # More dimensions take longer to learn.
-        efforts = [adaptive.THOROUGH] * max(_ATTEMPTS, target.size // 2)
-        if target.problem.model.predict is None:
-            is_lean = target.size <= _MOST_LEAN
-            efforts = [adaptive.LEAN if is_lean else adaptive.BROAD] * 2 + efforts
-        for effort in efforts:
+        thorough = [adaptive.THOROUGH] * max(_ATTEMPTS, target.size // 2)
+        for effort in [adaptive.LEAN] * 2 * is_lean + thorough:
             yield partial(self._adapt, effort)
 
     def _adapt(self, effort: adaptive.Effort, cases: Case, seeds: Any) -> tuple[Posterior, Any]:

@@ -13,6 +13,8 @@ from noisecog.engine.matrices import cholesky_and_inverse
 
 _DEGREES = 6  # Even, so that a chi-square draw is a sum of exponentials.
 _SHRINKAGE = 0.02  # The share of all points that pulls each component towards the pooled shape.
+# A proposal that is too wide wastes draws. A narrower one with fewer components misses peaks.
+_INFLATION = 1.4
 
 
 class Mixture(NamedTuple):
@@ -51,17 +53,14 @@ def log_density(mixture: Mixture, points: Array) -> Array:
     return constant + logsumexp(_log_heights(mixture) + kernels, axis=0)
 
 
-def fit(points: Array, components: int, inflation: float) -> Mixture:
-    """Cover equally weighted points, by a step of expectation–maximisation for each component.
-
-    Shapes grow by `inflation`. A proposal that is too wide wastes draws; a narrow one loses mass.
-    """
+def fit(points: Array, components: int = 8) -> Mixture:
+    """Cover equally weighted points, by a step of expectation–maximisation for each component."""
     count, dimensions = points.shape
     identity = jnp.tile(jnp.eye(dimensions), (components, 1, 1))
     pull = _SHRINKAGE * count
 
     def step(_: int, mixture: Mixture) -> Mixture:
-        closeness = _log_heights(mixture) - inflation / 2 * _distances(mixture, points)
+        closeness = _log_heights(mixture) - _INFLATION / 2 * _distances(mixture, points)
         membership = softmax(closeness, axis=0) + 1e-6
         sizes = membership.sum(1)
         centre = membership @ points / sizes[:, None]
@@ -69,7 +68,7 @@ def fit(points: Array, components: int, inflation: float) -> Mixture:
         scatter = jnp.einsum("cin,cjn->cij", offsets * membership[:, None], offsets)
         shape = (scatter + pull * scatter.sum(0) / count) / (sizes + pull)[:, None, None]
         # The small ridge keeps a shape positive definite when its points coincide or line up.
-        shape = shape * (inflation + 1e-4 * identity) + 1e-10 * identity
+        shape = shape * (_INFLATION + 1e-4 * identity) + 1e-10 * identity
         share = (sizes + pull / 2) / (count + components * pull / 2)
         return Mixture(share, centre, *cholesky_and_inverse(shape))
 
