@@ -6,7 +6,7 @@ import pytest
 
 import noisecog
 import noisecog.studies.catalogue
-from noisecog import InputError, studies
+from noisecog import InputError
 from noisecog.studies.sanborn_2025 import time_series
 
 pytestmark = pytest.mark.slow
@@ -83,8 +83,8 @@ def test_chen_piray_2026_recomputes_every_figure(shared, tmp_path):
 def test_the_studies_that_fit_samplers_report_what_they_find(
     study, count, shared, tmp_path, monkeypatch
 ):
-    for module in (studies.study, studies.spicer_2022):
-        monkeypatch.setattr(module, "SIMULATIONS", 4000)
+    for module in ("study", "spicer_2022"):
+        monkeypatch.setattr(f"noisecog.studies.{module}.SIMULATIONS", 4000)
     findings = noisecog.reproduce(study, data=shared / "data", out=tmp_path).findings.set_index(
         "finding"
     )
