@@ -54,7 +54,7 @@ def read_csv(path: Path, wanted: Collection[str]) -> list[Source]:
         for row in np.flatnonzero(counts)[:1000]:
             if column[row].as_py().split("\n")[1].count(separator) == len(header) - 1 > 0:
                 raise InputError(
-                    f'{at(row)}: a quotation mark (") opens here and swallows the next rows.'
+                    f'{at(int(row))}: a quotation mark (") opens here and swallows the next rows.'
                 )
 
     frame = text_frame(columns, header, has_spaces)

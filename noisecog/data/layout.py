@@ -104,7 +104,7 @@ def lay_out(
     steps = np.diff(trial)[~new_block[1:]]
     if not steps.all():
         second = np.flatnonzero(~new_block)[np.argmin(steps != 0)]
-        raise _duplicate(table, order[second - 1], order[second])
+        raise _duplicate(table, int(order[second - 1]), int(order[second]))
 
     advance = np.zeros(len(order), np.int64)
     has_holes = is_ordered and (in_sequence or not by)

@@ -187,7 +187,8 @@ def apply(
 
 def reasons(found: dict[str, np.ndarray]) -> np.ndarray:
     """For each series, `ok`, or why some statistics are undefined."""
-    patterns, which = np.unique(np.isnan(list(found.values())).T, axis=0, return_inverse=True)
+    are_missing = np.isnan(np.column_stack(list(found.values())))
+    patterns, which = np.unique(are_missing, axis=0, return_inverse=True)
     texts = []
     for pattern in patterns:
         needs: dict[str, list[str]] = {}

@@ -18,7 +18,7 @@ def batches(series: list[np.ndarray], copies: int) -> Iterator[tuple[np.ndarray,
     for size in np.unique(classes):
         members, step = (
             np.flatnonzero(classes == size),
-            max((_SHUFFLED_VALUES >> size) // copies, 1),
+            max((_SHUFFLED_VALUES >> int(size)) // copies, 1),
         )
         for rows in np.split(members, range(step, len(members), step)):
             yield rows, sequences.as_array([np.append(series[row], np.nan) for row in rows])

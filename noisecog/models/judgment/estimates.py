@@ -61,7 +61,7 @@ def moments(stimulus: Array, sensory_sd: Array, prior: Prior) -> Moments:
     masses = _MASSES.reshape(nodes.shape)
     mean = (masses * values).sum(0)
     slope = (masses * nodes * (values - mean)).sum(0) / jnp.maximum(sensory_sd, 1e-30)  # Stein.
-    return Moments(mean, (masses * (values - mean) ** 2).sum(0), slope)
+    return Moments(jnp.asarray(mean), jnp.sum(masses * (values - mean) ** 2, 0), slope)
 
 
 def mixture_log_density(

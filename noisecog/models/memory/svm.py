@@ -48,7 +48,7 @@ def line_kernel(distance: Array, rate: ArrayLike) -> Array:
 def game_kernel(teams: int, sharing: ArrayLike) -> Array:
     """Between all games (left, right), in row-major order: 1 if both teams match, s if one does."""
     left, right = (x[:, None] == x for x in np.indices((teams, teams)).reshape(2, -1))
-    return sharing * (left ^ right) + (left & right)
+    return jnp.asarray(sharing * (left ^ right) + (left & right))
 
 
 def train(kernel: Array, counts: Array, cost: ArrayLike) -> Machine:
