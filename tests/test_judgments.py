@@ -1,5 +1,7 @@
 """Probability judgments: the two models, the identities, and the mean–variance analysis."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from scipy import stats
 
 import noisecog
 from noisecog import InputError
-from noisecog.models.sampling import bayesian_sampler, judge, probability_plus_noise
+from noisecog.models.sampling import bayesian_sampler, counting, judge, probability_plus_noise
 from noisecog.statistics.queries import QUERIES, identities
 from tests.test_series_statistics import read
 
@@ -62,6 +64,22 @@ def test_opposite_queries_have_chances_that_sum_to_one(rule):
             if (x.event != query.event).all() and (x.given == query.given).all()
         )
         assert chance[name] + chance[opposite] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("samples", [4, 1000])
+def test_responses_have_binomial_chances_for_any_number_of_samples(samples):
+    rule = counting.Rule(jnp.full((1, 20), 0.5), jnp.full(2, float(samples)), jnp.ones(()))
+    settings, marks = {"most_samples": samples, "steps": 4, "lapse": 0.0}, np.linspace(0, 1, 5)
+
+    def chances(rule):
+        return counting.response_chances(rule, {"noise_sd": 0.2}, settings, 0, 0, marks)
+
+    counts = np.arange(samples + 1)
+    below = stats.norm((counts + 1) / (samples + 2), 0.2).cdf(marks[:-1, None] + 0.125)
+    expected = np.diff([0, *below @ stats.binom(samples, 0.5).pmf(counts), 1])
+    np.testing.assert_allclose(jax.jit(chances)(rule), expected, rtol=1e-3)
+    slopes = jax.jit(jax.grad(lambda x: chances(x)[2]))(rule)
+    assert all(np.isfinite(x).all() for x in slopes)
 
 
 def test_a_misread_conditional_is_that_of_flipped_flags():

@@ -65,18 +65,19 @@ def _from_low_counts(rule: Rule, params: Params, settings: Settings) -> Array:
     """The probability of each response with a count up to N / 2, shaped (pairs, rows, marks)."""
     every_size = np.arange(settings["most_samples"] + 2.0)[:, None]
     counts = np.arange((len(every_size) + 1) // 2, dtype=float)
-    ways = comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5)
+    with np.errstate(divide="ignore"):  # As logarithms, since float32 overflows near N = 130.
+        log_ways = np.log(comb(every_size, counts) * np.heaviside(every_size - 2 * counts, 0.5))
     sizes, shares = _whole_sizes(rule)
     # Each kind of query has one long last axis of both sizes' counts, which suits vector units.
-    weight = jax.lax.collapse(shares[..., None] * jnp.asarray(ways, float)[sizes.astype(int)], 1)
-    size = jnp.repeat(sizes, len(counts), axis=1)
+    ways = jax.lax.collapse(jnp.asarray(log_ways, float)[sizes.astype(int)], 1)
+    size, weight = (jnp.repeat(x, len(counts), axis=1) for x in (sizes, shares))
     count = jnp.minimum(np.tile(counts, 2), size)
     reported = _report((count + rule.prior) / (size + 2 * rule.prior), params, settings)
     parts = []
     for index, kind in enumerate((~IS_COMPOUND, IS_COMPOUND)):
         chance = jnp.clip(rule.chance[:, kind, None], 1e-6, 1 - 1e-6)
         logs = count[index] * jnp.log(chance) + (size - count)[index] * jnp.log1p(-chance)
-        chances = weight[index] * jnp.exp(logs)
+        chances = weight[index] * jnp.exp(ways[index] + logs)
         parts.append(jnp.einsum("pqc,mc->pqm", chances, reported[index], precision="highest"))
     return jnp.concatenate(parts, axis=1)
 
