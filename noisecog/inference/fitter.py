@@ -204,6 +204,9 @@ class Fitter:
         thorough = [adaptive.THOROUGH] * max(_ATTEMPTS, target.size // 2)
         for effort in [adaptive.LEAN] * 2 * is_lean + thorough:
             yield partial(self._adapt, effort)
+        if target.size > _MOST_LEAN:  # A half that has settled on a lesser peak never leaves it.
+            yield lambda cases, _: self._adapt(adaptive.THOROUGH, cases, None)
+            yield from (partial(self._adapt, effort) for effort in thorough[1:])
 
     def _adapt(self, effort: adaptive.Effort, cases: Case, seeds: Any) -> tuple[Posterior, Any]:
         if seeds is None and self._has_rough:
