@@ -34,6 +34,11 @@ def _example(model: Model) -> probes.Example:
     return probes.example(model, _AGENTS)
 
 
+def _first_in_float64(example: probes.Example) -> dict[str, Any]:
+    trials = take(example.trials, 0)
+    return jax.tree.map(lambda x: x if x.dtype == bool else x.astype(float), trials)
+
+
 def _padded(trials: dict[str, Any]) -> dict[str, Any]:
     """With one more block, and more trials in each."""
     return {
@@ -84,11 +89,10 @@ def padding_changes_nothing(model: Model) -> None:
     if model.log_likelihood is None:
         return
     example = _example(model)
-    trials, point = take(example.trials, 0), np.full(example.problem.size, 0.3)
+    trials, point = _first_in_float64(example), np.full(example.problem.size, 0.3)
     # Another shape rounds differently, and in float32 that can change which particles survive.
     with jax.enable_x64(model.is_random or jax.enable_x64.value):
-        wide = jax.tree.map(lambda x: x.astype(float) if x.dtype.kind == "f" else x, trials)
-        totals = [float(jax.jit(example.total)(point, x)) for x in (wide, _padded(wide))]
+        totals = [float(jax.jit(example.total)(point, x)) for x in (trials, _padded(trials))]
     counts = [model.count_scored(x, example.problem.settings) for x in (trials, _padded(trials))]
     chex.assert_tree_all_finite(totals)
     chex.assert_trees_all_close(*totals, rtol=1e-4)
@@ -118,8 +122,7 @@ def gradients_match_finite_differences(model: Model) -> None:
         return
     example = _example(model)
     with jax.enable_x64(True):
-        trials = jax.tree.map(lambda x: x if x.dtype == bool else x.astype(float), example.trials)
-        total = jax.jit(lambda point: example.total(point, take(trials, 0)))
+        total = jax.jit(lambda point: example.total(point, _first_in_float64(example)))
         gradient = jax.jit(jax.grad(total))
         for point in np.random.default_rng(0).normal(0, 1.5, (5, example.problem.size)):
             if total(point) == -np.inf:

@@ -47,7 +47,7 @@ class Bank(NamedTuple):
     offsets' own, if everyone answered the same trials; they spare two of three matrix products.
     """
 
-    scores: Array
+    scores: Any
     typical: Array
     offsets: Array
     moments: Moments | None
@@ -111,9 +111,8 @@ def groups(target: Target, trials: Trials, copies: np.ndarray | None = None) -> 
                 break
             if (size := int(copies[members].sum())) >= FEWEST_MEMBERS:
                 left[members] = False
-                alike = np.isnan(trials["response"][members]) == np.isnan(
-                    trials["response"][leader]
-                )
+                is_missing = np.isnan(np.asarray(trials["response"]))
+                alike = is_missing[members] == is_missing[leader]
                 yield Group(members, size, take(trials, leader), bool(alike.all()))
     if left.any():
         yield Group(np.flatnonzero(left), int(copies[left].sum()))

@@ -32,7 +32,7 @@ class Mode(NamedTuple):
     """The highest point found, and the log posterior there, as an unconstrained density."""
 
     params: dict[str, Array]
-    log_posterior: Array
+    log_posterior: Any
     converged: Array
     point: Array
 

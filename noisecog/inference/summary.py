@@ -38,7 +38,7 @@ class Case(NamedTuple):
 class Quality(NamedTuple):
     """How far a participant's draws can be trusted."""
 
-    log_evidence: Array
+    log_evidence: Any
     effective_draws: Array
     halves_agree: Array
 

@@ -22,7 +22,7 @@ def describe(
 ) -> tuple[Array, Trials, Params]:
     """At the estimate or, where a posterior's mean breaks the model, at its mode."""
     found = _at(problem, estimates.params, trials)
-    broken = ~np.isfinite(found[0])
+    broken = ~np.isfinite(np.asarray(found[0]))
     if broken.any() and estimates.posterior and estimates.mode:
         put(found, broken, _at(problem, *take((estimates.mode.params, trials), broken)))
     return found

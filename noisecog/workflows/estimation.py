@@ -126,7 +126,7 @@ def tabulate(
     status[counts == 0] = "no usable responses"
     for column in (*model.inputs, *model.responses):
         if column.default is None:
-            is_empty = np.isnan(trials[column.name]).reshape(len(counts), -1).all(1)
+            is_empty = np.isnan(np.asarray(trials[column.name])).reshape(len(counts), -1).all(1)
             status[is_empty] = f"no usable {column.name}s"
 
     posterior, mode = estimates

@@ -145,7 +145,7 @@ def play(
     } | dict(own_values or {})
     given = setup.standardize(fixed), inputs
 
-    def attempt(rows: Any, purpose: str) -> tuple[Params, Trials]:
+    def attempt(rows: Any, purpose: str) -> tuple[Params, dict[str, np.ndarray]]:
         items = keys_for(setup.choices.seed, purpose, agents[rows]), *take(given, rows)
         program, size = _player(with_signals), agents_per_chunk(problem, inputs)
         return map_chunks(program, replace(problem, fixed={}), items, size=size, label="Simulating")

@@ -31,7 +31,7 @@ def _check(settings: Settings, fixed: Params, rows: Rows) -> None:
     width = target.landmarks[1] * np.min(fixed.get("posterior_sd", 1.0))
     farthest = np.abs(places).max() + abs(target.landmarks[0])
     finest = np.min(fixed.get("step_sd", width), initial=width)
-    declarations.check_target(sampler, settings, farthest, finest)
+    declarations.check_target(sampler, settings, farthest, float(finest))
     if target.draw is None:
         raise InputError(f"abs starts from a draw, but the {target} has no finite, positive total.")
     if not is_fixed(settings) and {"prior_low", "prior_high", "threshold"} <= fixed.keys():

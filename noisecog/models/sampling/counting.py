@@ -17,9 +17,9 @@ from noisecog.core.settings import Settings
 from noisecog.core.trials import Params
 from noisecog.statistics.queries import QUERIES
 
-IS_COMPOUND = np.array([query.is_compound for query in QUERIES.values()])
-_NUMBERS = {(*query.event, *query.given): n for n, query in enumerate(QUERIES.values())}
-_OPPOSITE = np.array([_NUMBERS[*~query.event, *query.given] for query in QUERIES.values()])
+EVENT, GIVEN, IS_COMPOUND = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
+IS_CONDITIONAL = ~GIVEN.all(1)
+_OPPOSITE = ((EVENT[:, None] != EVENT) & (GIVEN[:, None] == GIVEN)).all(-1).argmax(1)
 _ROW = np.argsort(np.argsort(IS_COMPOUND, kind="stable"))  # In a table with the plain first.
 
 

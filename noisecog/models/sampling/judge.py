@@ -24,6 +24,8 @@ from noisecog.models.certainty import RESPONSE, SCALE, check_scale
 from noisecog.models.missing import are_known
 from noisecog.models.parameters import log_normal, log_uniform, uniform
 from noisecog.models.sampling.counting import (
+    EVENT,
+    GIVEN,
     IS_COMPOUND,
     Rule,
     has_tens,
@@ -34,8 +36,6 @@ from noisecog.models.tasks import shuffled_passes
 from noisecog.statistics.queries import QUERIES
 
 MOST_PAIRS = 6
-_EVENT, _GIVEN, _ = (np.array(x) for x in zip(*QUERIES.values(), strict=True))
-IS_CONDITIONAL = ~_GIVEN.all(1)
 
 
 class Truth(NamedTuple):
@@ -59,7 +59,7 @@ def truth_of(params: Params) -> Truth:
     cells = jnp.stack(
         [a * b_if_a, a * (1 - b_if_a), (1 - a) * b_if_not, (1 - a) * (1 - b_if_not)], 1
     )
-    return Truth(*((cells[:, None] * x).sum(-1) for x in (_EVENT, _GIVEN, _EVENT & _GIVEN)))
+    return Truth(*((cells[:, None] * x).sum(-1) for x in (EVENT, GIVEN, EVENT & GIVEN)))
 
 
 def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: Any) -> Model:

@@ -10,8 +10,8 @@ from noisecog.core.declarations import Parameter
 from noisecog.core.trials import Params
 from noisecog.core.values import Number
 from noisecog.models.parameters import uniform
-from noisecog.models.sampling.counting import IS_COMPOUND, Rule
-from noisecog.models.sampling.judge import IS_CONDITIONAL, Truth, judge
+from noisecog.models.sampling.counting import IS_COMPOUND, IS_CONDITIONAL, Rule
+from noisecog.models.sampling.judge import Truth, judge
 
 
 def rule(params: Params, truth: Truth) -> Rule:

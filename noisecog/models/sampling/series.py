@@ -123,9 +123,8 @@ def _check(sampler: Sampler, settings: Settings, fixed: Params, rows: Rows) -> N
     centre, spread = target.landmarks
     starts = np.nan_to_num(np.append(fixed.get("start", 0), settings.get("chain_starts") or 0))
     farthest = max(np.abs(starts).max(), np.abs(centre).max() + np.abs(stimuli).max())
-    declarations.check_target(
-        sampler, settings, farthest, np.min(fixed.get("step_sd", spread), initial=spread)
-    )
+    finest = np.min(fixed.get("step_sd", spread), initial=spread)
+    declarations.check_target(sampler, settings, farthest, float(finest))
     if target.discrete and not target.moves_itself and (stimuli % 1).any():
         raise InputError(f"{target} is discrete, so a stimulus can shift it only by whole numbers.")
     if target.discrete and (starts % 1).any():

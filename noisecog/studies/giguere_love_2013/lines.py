@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -85,7 +86,7 @@ def _exemplars(seed: int, _: object) -> tuple[list[Finding], Figure]:
     who = "the exemplar walk (c = 0.2, d = 1, γ = 3)"
     findings = _effects(who, p_a, (0.867, 0.970, 0.977), (11.6, 3.1, 2.3))
 
-    walks, odds = stepping.run_walks(np.full(_WALKS, 0.6), 3, 3, seed), np.log(0.6 / 0.4)
+    walks, odds = stepping.run_walks(np.full(_WALKS, 0.6), 3, 3, seed), jnp.log(0.6 / 0.4)
     for name, simulated, formula, exact in (
         ("P(A)", walks.chose_a, walk.choice_probabilities(odds, 3.0, 3.0)[0], 0.77143),
         ("E[N]", walks.steps, walk.expected_steps(odds, 3.0, 3.0), 8.1429),
