@@ -14,7 +14,7 @@ from scipy import optimize, special, stats
 
 import noisecog
 from noisecog.core.priors import describe_prior, logit_normal
-from noisecog.inference import mixture, summary, weights
+from noisecog.inference import adaptive, mixture, summary, weights
 from noisecog.inference.fitter import Estimates, Status
 from noisecog.inference.gauss_newton import gauss_newton
 from noisecog.inference.summary import Posterior, Quality
@@ -225,3 +225,11 @@ def test_a_lower_point_with_no_gradient_is_backed_away_from():
         )
         point += step
     assert 0.3 < state.point[0] <= 1.2
+
+
+def test_exchanged_halves_both_hold_each_peak_and_share_no_seed():
+    seeds = np.random.default_rng(0).normal(size=(3, 2, 64, 5))
+    seeds[:, 1] += 100
+    swapped = adaptive.exchange(seeds)
+    np.testing.assert_array_equal((swapped > 50).mean((2, 3)), 0.5)
+    np.testing.assert_array_equal(*(np.sort(x.reshape(3, -1)) for x in (swapped, seeds)))

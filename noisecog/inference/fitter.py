@@ -205,7 +205,7 @@ class Fitter:
         for effort in [adaptive.LEAN] * 2 * is_lean + thorough:
             yield partial(self._adapt, effort)
         if target.size > _MOST_LEAN:  # A half that has settled on a lesser peak never leaves it.
-            yield lambda cases, _: self._adapt(adaptive.THOROUGH, cases, None)
+            yield lambda cases, seeds: self._adapt(thorough[0], cases, adaptive.exchange(seeds))
             yield from (partial(self._adapt, effort) for effort in thorough[1:])
 
     def _adapt(self, effort: adaptive.Effort, cases: Case, seeds: Any) -> tuple[Posterior, Any]:
