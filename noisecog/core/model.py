@@ -86,6 +86,8 @@ class Model:
         differentiable: Whether the likelihood has useful gradients, and so a mode.
         is_regular: Whether the posterior has a single peak and no curved ridge, as a regression's
             does. Draws then start from the mode, which is quicker and copes with many parameters.
+        rugged: Parameters along which the likelihood has narrow peaks far apart. A fit then also
+            climbs from many values of these, and needs gradients for that.
         carries_over: Whether what is learned in one block carries into the next. Blocks that are
             not simply numbered then come in the order in which they were presented.
         ignores_order: Whether trials are independent of their place. Data then need not say where
@@ -116,6 +118,7 @@ class Model:
     scored: Callable[[Trials, Settings], Array] | None = None
     differentiable: bool = True
     is_regular: Callable[[Settings], bool] = lambda settings: False
+    rugged: tuple[str, ...] = ()
     carries_over: bool = False
     ignores_order: bool = False
     is_random: bool = False

@@ -13,7 +13,7 @@ from noisecog.core.trials import Trials
 from noisecog.engine.batch import compile_ahead, join, put, take
 from noisecog.engine.compiler import share
 from noisecog.engine.hardware import breadth
-from noisecog.inference import adaptive, bank, laplace, mode, shortlist, starts, surface
+from noisecog.inference import adaptive, bank, laplace, mode, peaks, shortlist, starts, surface
 from noisecog.inference.mode import Mode
 from noisecog.inference.summary import FEWEST_DRAWS, Case, Posterior, Quality, is_trusted
 from noisecog.inference.target import Target
@@ -199,7 +199,10 @@ class Fitter:
             yield lambda cases, _, built=built: shortlist.score(target, built, cases)  # type: ignore[misc]
         if self._is_regular:
             yield lambda cases, _: laplace.refine(target, cases)
+        if is_rugged := any(p.name in target.problem.model.rugged for p in target.problem.free):
+            yield lambda cases, _: peaks.refine(target, cases)
         is_lean = target.problem.model.predict is None and target.size <= _MOST_LEAN
+        is_lean &= not is_rugged
         # More dimensions take longer to learn.
         thorough = [adaptive.THOROUGH] * max(_ATTEMPTS, target.size // 2)
         for effort in [adaptive.LEAN] * 2 * is_lean + thorough:

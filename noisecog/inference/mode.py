@@ -35,6 +35,7 @@ class Mode(NamedTuple):
     log_posterior: Any
     converged: Array
     point: Array
+    curvature: Array
 
 
 class _Runner(NamedTuple):
@@ -67,7 +68,8 @@ def climb(target: Target, trials: Trials, starts: np.ndarray, prior: Normal | No
     values = runners.state.value
     winners = np.arange(people) * count + values.reshape(people, count).argmin(1)
     converged = ~active.ravel()[winners]
-    return Mode(take(params, winners), -values[winners], converged, runners.state.point[winners])
+    best = take(runners.state, winners)
+    return Mode(take(params, winners), -best.value, converged, best.point, best.curvature)
 
 
 def rehearse(target: Target, trials: Trials) -> None:

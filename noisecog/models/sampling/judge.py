@@ -117,6 +117,8 @@ def judge(rule_of: Judge, *, parameters: tuple[Parameter, ...], **declarations: 
         compute_signals=compute_signals,
         presets=(_EXACT,),
         check=_check,
+        # Responses cluster at the judgments that N samples allow, and several N may fit them.
+        rugged=tuple(p.name for p in (_SAMPLES, *parameters, _NOISE)),
         state_size=lambda settings: 10 * settings["pairs"] * settings["most_samples"],
         **declarations,
     )
