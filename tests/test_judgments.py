@@ -172,6 +172,20 @@ def test_real_judgments_are_fitted_with_their_unknown_probabilities(shared, mode
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_narrow_peak_at_another_n_is_found(shared, seed):
+    data = read(shared, "data", "sundh2023_e3").query("participant in (33, 34)")
+    free, *held = (
+        noisecog.fit("bayesian-sampler", data, columns=PERCENT, seed=seed, priors=x).participants
+        for x in ({}, {"samples": "log_uniform(6, 9)"}, {"samples": "log_uniform(20, 30)"})
+    )
+    # The whole prior's evidence cannot be less than a part's, weighted by that part's share.
+    for part in held:
+        least = part["log_evidence"] + np.log(np.log(1.5) / np.log(30))
+        assert (free["log_evidence"] > least - 0.5).all()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["bayesian-sampler", "probability-plus-noise"])
 def test_recovery_is_calibrated(model):
     summary = noisecog.recover(model, 150, event_pairs=1).summary

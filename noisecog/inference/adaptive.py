@@ -6,7 +6,7 @@ weighed against its own round's mixture alone: later mixtures were fitted to it,
 biased the log evidence by about −0.15.
 
 The two halves never see each other's draws. Many effective draws prove little when a sampler has
-missed a mode, so their agreement is the check. Only as a last resort do they `exchange` seeds.
+missed a mode, so their agreement is the check. Only stuck halves `exchange` seeds.
 """
 
 from dataclasses import replace
