@@ -95,6 +95,7 @@ def test_fixed_stopping_gives_binomial_judgments_fair_ties_and_gamma_times():
     assert x["estimate"].std() == pytest.approx(0.5, rel=0.02)
 
 
+@pytest.mark.slow
 def test_what_goes_wrong_in_samplr_does_not():
     uneven = simulate_arrays("abs", 64, prior_low=1.5)
     assert not uneven["censored"].any()

@@ -54,6 +54,7 @@ def test_with_certain_attributions_selection_has_a_closed_form():
 
 
 @given(st.integers(0, 1000))
+@pytest.mark.slow
 def test_selection_ignores_the_order_of_models_and_each_persons_level(seed):
     rng = np.random.default_rng(seed)
     evidence, order = rng.normal(0, 3, (15, 3)), rng.permutation(3)

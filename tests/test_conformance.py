@@ -7,7 +7,7 @@ from noisecog.models import MODELS, get_model
 from tests.toy_models import DELTA, REGRESSION, SIMULATOR_ONLY
 
 # One of each kind. The others have quick tests of their own.
-QUICK = ("cbf", "mc3", "abs", "regression", "simulator-only")
+QUICK = ("cbf", "mc3", "regression", "simulator-only")
 
 
 @pytest.mark.parametrize("check", conformance.CHECKS)

@@ -74,6 +74,7 @@ def test_the_mode_is_a_peak_of_the_posterior_on_the_unconstrained_scale(fitted):
 
 
 @pytest.mark.parametrize("agents", [16, 2], ids=["bank", "alone"])
+@pytest.mark.slow
 def test_the_preset_is_as_good_as_scipy_from_the_truth(agents):
     table = noisecog.simulate("cbf", agents, preset=PRESET, noise_sd=3)
     result = noisecog.fit("cbf", table, preset=PRESET)
@@ -172,6 +173,7 @@ def test_on_a_circle_turning_the_data_changes_nothing():
     [{}, {"noise_sd": 4.0, "noise_autocorrelation": 0.25}],
     ids=["noise free", "nothing free"],
 )
+@pytest.mark.slow
 def test_with_the_rule_fixed_the_evidence_is_exact(cohort, noise, tmp_path):
     params, trials = params_at(np.array([0.3, -1, 0, 1])), cohort.query("participant == 2")
     result = noisecog.fit("cbf", trials, **params, **noise, out=tmp_path)

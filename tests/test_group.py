@@ -86,6 +86,7 @@ def test_the_group_and_its_individuals_agree_with_full_nuts(cohort, pooled):
     assert {*pooled.group["status"], *pooled.participants["status"]} == {"ok"}
 
 
+@pytest.mark.slow
 def test_draws_are_saved_in_arviz_s_layout_and_everything_reloads(pooled):
     tree = xarray.load_datatree(pooled.folder / "draws.nc")
     assert tree["posterior"]["effect"].dims == ("chain", "draw", "parameter", "term")
@@ -99,6 +100,7 @@ def test_draws_are_saved_in_arviz_s_layout_and_everything_reloads(pooled):
     assert "goes with a higher" in (pooled.folder / "report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_arviz_opens_the_draws(pooled):
     arviz = pytest.importorskip("arviz")
     summary = arviz.summary(arviz.from_netcdf(pooled.folder / "draws.nc"), round_to="none")

@@ -49,6 +49,7 @@ def test_in_experiment_2_the_preset_matches_a_search_with_every_start_run_to_the
     assert_near_best(found, objectives(noisecog.fit("cbf", people, preset=PRESET)))
 
 
+@pytest.mark.slow
 def test_the_default_fit_matches_the_reference_posterior(bird, reference):
     result = noisecog.fit("cbf", bird)
     assert result.settings["initial_mean"] == 52

@@ -208,6 +208,7 @@ def test_a_sweep_answers_how_many_trials(tmp_path):
     assert "How many trials do I need?" in words(result)
 
 
+@pytest.mark.slow
 def test_without_noise_the_published_study_is_repeated_and_called_optimistic(tmp_path):
     result = noisecog.run(ROOT / "configs" / "recover-published.toml", out=tmp_path)
     assert (result.summary["spearman"] >= 0.96).all()

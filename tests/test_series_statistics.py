@@ -44,6 +44,7 @@ def test_peoples_time_estimates_match_the_reference(shared):
         )
 
 
+@pytest.mark.slow
 def test_random_generation_matches_the_reference(shared):
     data = read(shared, "data", "castillo2024_e1").dropna(subset="value")
     expected = read(shared, "reference", "random_generation")
@@ -63,6 +64,7 @@ def test_random_generation_matches_the_reference(shared):
 
 
 @given(st.integers(0, 10**6), st.integers(20, 999), st.sampled_from([0, 1e9]))
+@pytest.mark.slow
 def test_any_length_and_level_matches_numpy(seed, length, level):
     rng = np.random.default_rng(seed)
     x = 3 * rng.standard_t(3, length) + rng.normal(size=length).cumsum()

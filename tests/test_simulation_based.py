@@ -43,6 +43,7 @@ def exact_posterior(x, grid):
     )
 
 
+@pytest.mark.slow
 def test_for_ar1_the_posterior_agrees_with_the_exact_one(series, trained):
     grid, found = (
         np.linspace(-0.5, 0.99, 1000),
@@ -63,6 +64,7 @@ def test_for_ar1_the_posterior_agrees_with_the_exact_one(series, trained):
     assert len(found) >= 395
 
 
+@pytest.mark.slow
 def test_it_checks_its_own_calibration(trained):
     assert trained.calibration["coverage"].between(0.86, 0.94).all()
     assert trained.calibration["parameter"].tolist() == [
@@ -72,6 +74,7 @@ def test_it_checks_its_own_calibration(trained):
     ]
 
 
+@pytest.mark.slow
 def test_estimates_follow_the_units_and_cope_with_rounding_gaps_and_short_series(series, trained):
     moved = series.assign(response=176 + 12 * series["response"])
     found = noisecog.fit("ar1", moved, estimator=trained, **AR1).participants
@@ -88,12 +91,14 @@ def test_estimates_follow_the_units_and_cope_with_rounding_gaps_and_short_series
         assert 0.85 <= coverage(found, value, name) <= 0.95, name
 
 
+@pytest.mark.slow
 def test_agents_can_copy_fitted_people(trained):
     found = noisecog.recover("ar1", 400, agents_from=trained, trials=200)
     assert found.agents["autocorrelation_true"].isin(trained.participants["autocorrelation"]).all()
     assert found.summary["spearman"][0] > 0.95
 
 
+@pytest.mark.slow
 def test_someone_unlike_the_model_gets_a_status_and_no_estimate(series, trained):
     table, person = series[series["participant"] <= 5].copy(), series["participant"]
     table.loc[person == 1, "response"] = np.sin(np.arange(200) / 2)
@@ -111,6 +116,7 @@ def test_someone_unlike_the_model_gets_a_status_and_no_estimate(series, trained)
     assert found["autocorrelation"].notna().tolist() == [False] * 4 + [True]
 
 
+@pytest.mark.slow
 def test_an_estimator_is_stored_without_pickle_and_reused_only_for_the_same(
     series, trained, tmp_path
 ):

@@ -67,6 +67,7 @@ def test_densities_supports_and_centres_match_scipy(text):
     assert known.ppf(0.2) <= target.landmarks[0] <= known.ppf(0.8)
 
 
+@pytest.mark.slow
 def test_a_discrete_mixture_is_sampled_in_proportion():
     target = "mixture([1, 3], binomial(4, 0.5), poisson(9))"
     last = simulate_arrays("mc3", 4096, target=target, step_sd=2, persistence=0.8)["response"][
